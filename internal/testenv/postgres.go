@@ -1,0 +1,78 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres creates an empty database and returns its URL, which logs in as a superuser. When the test ends, the
+// database and its replication slots are dropped, even if they are still in use. Slot names are shared by all
+// databases of the server, so they must be unique too.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	addr := postgresListener.address(t)
+	name := Name(t, "test")
+	if err := administer(addr, "CREATE DATABASE "+name); err != nil {
+		t.Fatalf("create database %s: %v", name, err)
+	}
+	t.Cleanup(func() {
+		if err := poll(func() error { return dropDatabase(addr, name) }); err != nil {
+			t.Errorf("drop database %s: %v", name, err)
+		}
+	})
+	return postgresURL(addr, name)
+}
+
+// dropDatabase fails while a slot's reader, told to stop, has yet to do so. Idle slots go with their database.
+func dropDatabase(addr, name string) error {
+	const stopReaders = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = $1 AND active"
+	if err := administer(addr, stopReaders, name); err != nil {
+		return err
+	}
+	return administer(addr, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
+}
+
+// administer runs one statement from outside every test's database.
+func administer(addr, statement string, args ...any) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, postgresURL(addr, "postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement, args...)
+	return err
+}
+
+func postgresURL(addr, database string) string {
+	return fmt.Sprintf("postgres://postgres@%s/%s?sslmode=disable", addr, database)
+}
+
+// PostgresTool returns the path of a PostgreSQL client program, such as "psql" or "pgbench". It prefers the one
+// that came with the test server, which scripts/servers links into its cache.
+func PostgresTool(t testing.TB, name string) string {
+	t.Helper()
+	if path, err := exec.LookPath(filepath.Join(cacheDir(), "postgres-bin", name)); err == nil {
+		return path
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("find a PostgreSQL program: %v; install it with: scripts/servers start postgres", err)
+	}
+	return path
+}
+
+// cacheDir is where scripts/servers keeps its files. Unlike os.UserCacheDir, it is the same on every system.
+func cacheDir() string {
+	if dir := os.Getenv("XDG_CACHE_HOME"); dir != "" {
+		return filepath.Join(dir, "sluice")
+	}
+	return filepath.Join(os.Getenv("HOME"), ".cache", "sluice")
+}

@@ -1,0 +1,49 @@
+// Package testenv connects tests to the servers that scripts/servers runs on this machine.
+//
+// Every address that it hands out is on loopback. A server that does not answer fails the test with the
+// command that starts it; nothing here skips. The servers are shared by all test processes, so tests keep
+// apart by using the unique names that this package makes.
+package testenv
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+)
+
+// patience bounds every wait. It is long because tests share a few cores with four servers and the compiler.
+const patience = 90 * time.Second
+
+// Name returns prefix, in lower case, followed by an underscore and 12 random letters and digits. It is a valid
+// unquoted name for a database, slot, topic, keyspace or dataset whenever prefix is.
+func Name(t testing.TB, prefix string) string {
+	t.Helper()
+	return strings.ToLower(prefix + "_" + rand.Text()[:12])
+}
+
+// Logger returns a logger that writes to the test's output. It must not be used once the test has ended.
+func Logger(t testing.TB) *slog.Logger {
+	return slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelDebug}))
+}
+
+// Eventually calls check until it returns nil. If that has not happened after 90 seconds, it fails the test with
+// the last error.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	if err := poll(check); err != nil {
+		t.Fatalf("still failing after %v: %v", patience, err)
+	}
+}
+
+// poll calls check, at growing intervals, until it succeeds or patience runs out, and returns its last result.
+func poll(check func() error) error {
+	deadline := time.Now().Add(patience)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		if err := check(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
