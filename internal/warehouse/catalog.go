@@ -1,0 +1,70 @@
+package warehouse
+
+import (
+	"encoding/json"
+	"time"
+
+	"example.com/sluice/internal/table"
+)
+
+// Catalog is the state of a warehouse at one moment. It is shared, so no one may change it.
+type Catalog struct {
+	// Revision is positive, and differs between two catalogs if anything in them does.
+	Revision int64
+	// Tables holds every table that Ensure made and the MetaTables, but no feeds or stages.
+	Tables  map[table.Name]State
+	Writers map[string]Writer
+}
+
+// State is a table's definition and how far it has come.
+type State struct {
+	Table
+	// Version is 0 until the first write, before which nothing should be derived from the table.
+	Version int64
+	// FeedStart is the version after which the feed holds every change.
+	// A reader whose mark is lower has to read the whole table again.
+	FeedStart int64
+	// Writer wrote the table last.
+	Writer string
+}
+
+// Writer is what a loader, model or export has stored with its latest commit.
+type Writer struct {
+	Lease
+	Seq int64 `json:"seq"`
+	// Marks gives, for each input, the version up to which the writer has dealt with it.
+	Marks map[table.Name]int64 `json:"marks,omitempty"`
+	// Progress is the writer's own state, opaque to the warehouse.
+	Progress json.RawMessage `json:"progress,omitempty"`
+	// Complete is the time up to which the writer's tables hold everything that happened upstream.
+	Complete time.Time `json:"complete,omitzero"`
+}
+
+// Next starts the writer's next commit. Left as it is, that commit keeps progress and completeness.
+func (w Writer) Next() Commit {
+	return Commit{Lease: w.Lease, Seq: w.Seq + 1, Progress: w.Progress, Complete: w.Complete}
+}
+
+// After returns the writer as a successful commit leaves it.
+func (c Commit) After(r Result) Writer {
+	return Writer{Lease: c.Lease, Seq: c.Seq, Marks: r.Marks, Progress: c.Progress, Complete: c.Complete}
+}
+
+// Complete returns the time up to which a table holds everything, which is zero before its first write.
+func (c *Catalog) Complete(name table.Name) time.Time {
+	return c.Writers[c.Tables[name].Writer].Complete
+}
+
+// The writers' names. Services find each other's progress in the catalog by them.
+
+// SourceWriter loads all tables of a captured source.
+func SourceWriter(source string) string { return "source:" + source }
+
+// TopicWriter loads an event topic.
+func TopicWriter(topic string) string { return "topic:" + topic }
+
+// ModelWriter builds a model.
+func ModelWriter(model table.Name) string { return "model:" + model.String() }
+
+// ExportWriter writes no table, but keeps an export's mark on its model's feed.
+func ExportWriter(export string) string { return "export:" + export }

@@ -1,0 +1,97 @@
+package warehouse
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Lease is the right to commit as a writer, until the next Claim.
+type Lease struct {
+	Writer string `json:"writer"`
+	Epoch  int64  `json:"epoch"`
+}
+
+// Commit is one atomic step of one writer. It is a plain value: no Go code runs inside it.
+type Commit struct {
+	Lease
+	// Seq is one more than that of the writer's previous commit, whatever its epoch.
+	Seq int64
+	// Expect gives versions that tables must be at.
+	Expect map[table.Name]int64
+	// Inputs become the writer's Marks.
+	Inputs []Input
+	// Writes apply in order, and several may name one table.
+	Writes []Write
+	// Checks run after all the writes.
+	Checks []Check
+	// Progress and Complete replace the writer's.
+	Progress json.RawMessage
+	Complete time.Time
+	// Run, if set, is recorded in meta.runs as succeeded, with what the commit measured.
+	Run *Run
+	// Log is appended to the MetaTables.
+	Log []Entry
+}
+
+// ID names the commit uniquely within its warehouse.
+func (c Commit) ID() string { return fmt.Sprintf("%s/%d/%d", c.Writer, c.Epoch, c.Seq) }
+
+// Input is a table that a commit depends on.
+type Input struct {
+	Table table.Name
+	// Since, unless 0, asserts that the feed still holds every change after this version.
+	Since int64
+	// Mark is the version up to which the writer has now dealt with the table.
+	// 0 stands for the version in the commit's snapshot, which no caller can know beforehand.
+	Mark int64
+}
+
+// Write replaces the rows of Table that lie in Scope with Rows.
+//
+// If that changes the table, its version becomes max(previous + 1, now in microseconds) and the
+// difference goes into its feed under that version. A table's first write gives it a version even
+// if it is empty, and starts the feed there without recording the rows.
+type Write struct {
+	Table table.Name
+	Scope Scope
+	// Rows gives columns of the table, matched by name and of the same types; a column that it
+	// lacks is NULL. Every row must lie in Scope, unless Scope is nothing. Nil gives no rows.
+	// Two rows with one key, or a NULL in a required column, fail the commit with a *CheckError.
+	Rows *sql.Query
+}
+
+// Scope is a part of a table. The zero Scope is nothing, so that a write only appends;
+// the writer then answers for not repeating a key that the table has.
+type Scope struct {
+	// Everything is the whole table.
+	Everything bool
+	// Keys selects the rows that equal one of its rows in the columns that it gives, which are some of
+	// the table's, matched by name and of the same types. NULL equals NULL. Keys may repeat rows.
+	// A window is a scope of this kind, on a column that holds each row's window.
+	Keys *sql.Query
+}
+
+// Check fails a commit if its query gives any row.
+type Check struct {
+	Name  string
+	Query *sql.Query
+}
+
+// Result is what a commit did.
+type Result struct {
+	// Marks are the writer's new marks.
+	Marks map[table.Name]int64 `json:"marks"`
+	// Tables has an entry for every table that the commit's writes name.
+	Tables map[table.Name]Written `json:"tables"`
+}
+
+// Written sums up a commit's writes to one table. An updated row counts as removed and as added.
+type Written struct {
+	Version int64 `json:"version"`
+	Added   int64 `json:"added"`
+	Removed int64 `json:"removed"`
+}

@@ -1,0 +1,101 @@
+package warehouse
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/table"
+)
+
+// The metadata log's tables. They are insert-only, and have no versions or feeds.
+var (
+	RunsTable    = table.Name{Dataset: MetaDataset, Table: "runs"}
+	StartsTable  = table.Name{Dataset: MetaDataset, Table: "starts"}
+	LineageTable = table.Name{Dataset: MetaDataset, Table: "lineage"}
+)
+
+// Entry is rows for one of the MetaTables, in its schema.
+type Entry struct {
+	Table table.Name
+	Rows  []table.Row
+}
+
+// Run describes one run of a model, as far as that is known before its commit.
+type Run struct {
+	ID    string
+	Model table.Name
+	// Mode says how much was computed: "full", "incremental" or "window".
+	Mode string
+	// Reason says why the run happened.
+	Reason string
+	// Definition is the fingerprint of the model that ran.
+	Definition string
+	// WindowStart and WindowEnd are zero for a model without windows, and Tick for one without a schedule.
+	WindowStart, WindowEnd, Tick time.Time
+	Started                      time.Time
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Finished time.Time
+	// Inputs are the versions in the commit's snapshot of the commit's Inputs.
+	Inputs map[table.Name]int64
+	// Written is that of the table that the commit wrote last.
+	Written
+	// Bytes processed and SlotMillis are NULL where the back end does not meter them.
+	Bytes, SlotMillis table.Value
+	// Err is nil for a success.
+	Err error
+}
+
+// Start returns the run's entry in meta.starts.
+func (r Run) Start() Entry { return Entry{Table: StartsTable, Rows: []table.Row{r.row()}} }
+
+// End returns the run's entry in meta.runs.
+func (r Run) End(o Outcome) Entry {
+	status, cause := "succeeded", table.Null
+	if o.Err != nil {
+		status, cause = "failed", table.String(o.Err.Error())
+	}
+	var inputs []table.Value
+	for _, name := range slices.SortedFunc(maps.Keys(o.Inputs), table.Name.Compare) {
+		inputs = append(inputs, table.Struct(table.String(name.String()), table.Int64(o.Inputs[name])))
+	}
+	row := append(r.row(), table.String(status), table.Instant(o.Finished), table.Int64(o.Finished.Sub(r.Started).Milliseconds()),
+		table.Array(inputs...), table.Int64(o.Version), table.Int64(o.Added), table.Int64(o.Removed), o.Bytes, o.SlotMillis, cause)
+	return Entry{Table: RunsTable, Rows: []table.Row{row}}
+}
+
+func (r Run) row() table.Row {
+	return table.Row{
+		table.String(r.ID), table.String(r.Model.String()), table.String(r.Mode), table.String(r.Reason), table.String(r.Definition),
+		table.Instant(r.WindowStart), table.Instant(r.WindowEnd), table.Instant(r.Tick), table.Instant(r.Started),
+	}
+}
+
+// MetaTables defines the metadata log. A back end creates these tables when it opens.
+func MetaTables() []Table {
+	column := func(name string, kind table.Kind) table.Column { return table.Column{Name: name, Type: table.Of(kind)} }
+	text := func(name string) table.Column { return column(name, table.KindString) }
+	number := func(name string) table.Column { return column(name, table.KindInt64) }
+	instant := func(name string) table.Column { return column(name, table.KindTimestamp) }
+	start := table.Schema{
+		text("run_id"), text("model"), text("mode"), text("reason"), text("definition"),
+		instant("window_start"), instant("window_end"), instant("tick"), instant("started_at"),
+	}
+	end := table.Schema{
+		text("status"), instant("finished_at"), number("duration_ms"),
+		{Name: "inputs", Type: table.ArrayOf(table.StructOf(text("name"), number("version")))},
+		number("version"), number("rows_added"), number("rows_removed"), number("bytes_processed"), number("slot_ms"), text("error"),
+	}
+	lineage := table.Schema{
+		text("model"), text("definition"), text("column_name"), text("input"), text("input_column"), instant("logged_at"),
+	}
+	byStart := &Partition{Column: "started_at", Granularity: "DAY"}
+	return []Table{
+		{Name: StartsTable, Description: "One row for each run that began", Schema: start, Partition: byStart, NoFeed: true},
+		{Name: RunsTable, Description: "One row for each run that ended", Schema: slices.Concat(start, end), Partition: byStart, NoFeed: true},
+		{Name: LineageTable, Description: "The input columns behind each column of each model definition", Schema: lineage, NoFeed: true},
+	}
+}

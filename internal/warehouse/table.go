@@ -1,0 +1,90 @@
+package warehouse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+)
+
+// Table defines a table.
+type Table struct {
+	Name        table.Name   `json:"name"`
+	Description string       `json:"description,omitempty"`
+	Schema      table.Schema `json:"schema"`
+	// Key names the columns that identify a row. NULL is a key value like any other.
+	// A table with no key may hold equal rows.
+	Key []string `json:"key,omitempty"`
+	// Partition and Cluster shape the storage, and never change a result.
+	Partition *Partition `json:"partition,omitempty"`
+	Cluster   []string   `json:"cluster,omitempty"`
+	// NoFeed is for a work table whose changes no one reads.
+	NoFeed bool `json:"no_feed,omitempty"`
+}
+
+// Partition divides a table by a DATE, DATETIME or TIMESTAMP column.
+type Partition struct {
+	Column      string `json:"column"`
+	Granularity string `json:"granularity"` // HOUR, DAY, MONTH or YEAR
+}
+
+// Evolve returns the definition that Ensure leaves when t exists and want is asked for.
+func (t Table) Evolve(want Table) (Table, error) {
+	if !slices.EqualFunc(t.Key, want.Key, strings.EqualFold) {
+		return Table{}, fmt.Errorf("%s: %w: its key is %v, not %v", t.Name, ErrIncompatible, t.Key, want.Key)
+	}
+	schema := t.Schema.Nullable()
+	for _, c := range want.Schema {
+		i := schema.Index(c.Name)
+		switch {
+		case i < 0:
+			c.Required = false // rows that are already there have no value for it
+			schema = append(schema, c)
+		case !schema[i].Type.Equal(c.Type):
+			return Table{}, fmt.Errorf("%s: %w: column %s is %s, not %s", t.Name, ErrIncompatible, c.Name, schema[i].Type, c.Type)
+		default:
+			schema[i].Required = t.Schema[i].Required && c.Required
+			schema[i].Description = c.Description
+		}
+	}
+	t.Schema, t.Description = schema, want.Description
+	return t, nil
+}
+
+// Sluice's own datasets. A project's datasets may not begin with "sluice_", hold a double
+// underscore or end in an underscore, which keeps the names below unambiguous.
+const (
+	FeedDataset  = "sluice_feeds"
+	WorkDataset  = "sluice_work"
+	StageDataset = "sluice_stages"
+	MetaDataset  = "meta"
+)
+
+// A feed has its table's columns, all nullable, and then these two.
+const (
+	// VersionColumn is the version that the write gave the table.
+	VersionColumn = table.HiddenPrefix + "version"
+	// SignColumn is 1 for a row that the write added and -1 for one that it removed. An update is both.
+	SignColumn = table.HiddenPrefix + "sign"
+)
+
+// FeedOf names the table by which a query reads a table's change feed.
+func FeedOf(name table.Name) table.Name {
+	return table.Name{Dataset: FeedDataset, Table: name.Dataset + "__" + name.Table}
+}
+
+// FeedSchema returns the columns of the feed of a table with the given schema.
+func FeedSchema(schema table.Schema) table.Schema {
+	return append(schema.Nullable(),
+		table.Column{Name: VersionColumn, Type: table.Of(table.KindInt64)},
+		table.Column{Name: SignColumn, Type: table.Of(table.KindInt64)})
+}
+
+// WorkTable names a table that Sluice keeps beside another for some purpose, such as "snapshot".
+func WorkTable(purpose string, name table.Name) table.Name {
+	return table.Name{Dataset: WorkDataset, Table: purpose + "__" + name.Dataset + "__" + name.Table}
+}
+
+// ScopeTable is the table by which a write's Rows query reads the distinct rows of its Scope.Keys.
+var ScopeTable = table.Name{Dataset: StageDataset, Table: "scope"}
