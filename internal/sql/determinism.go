@@ -1,0 +1,133 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+)
+
+// IsClock reports whether the named function is CURRENT_TIMESTAMP or one of its kin.
+func IsClock(function string) bool {
+	return slices.Contains([]string{"current_timestamp", "current_date", "current_datetime", "current_time"}, function)
+}
+
+// ReadsClock reports whether the query, or one bound in it, calls a function that IsClock.
+func (q *Query) ReadsClock() bool {
+	return q.find(func(n Node) string {
+		if call, ok := n.(*Call); ok && IsClock(call.Name) {
+			return call.Name
+		}
+		return ""
+	}) != ""
+}
+
+// Nondeterminism names the first thing, other than the clock, that lets the query or one bound in it
+// give different results over the same rows. It is empty if there is none. Ties in an ORDER BY do not count.
+func (q *Query) Nondeterminism() string { return q.find(Nondeterminism) }
+
+func (q *Query) find(describe func(Node) string) string {
+	found := ""
+	Walk(q.Root, func(n Node) bool {
+		if found == "" {
+			found = describe(n)
+		}
+		return found == ""
+	})
+	for _, ref := range q.Refs {
+		if found == "" && ref.Bound != nil {
+			found = ref.Bound.find(describe)
+		}
+	}
+	return found
+}
+
+// Nondeterminism is Query.Nondeterminism for one node, apart from its children.
+func Nondeterminism(n Node) string {
+	switch n := n.(type) {
+	case *Call:
+		if n.Name == "rand" || n.Name == "generate_uuid" || n.Name == "session_user" {
+			return strings.ToUpper(n.Name)
+		}
+	case *Limit:
+		if !Ordered(n.Input) {
+			return "LIMIT without ORDER BY"
+		}
+	case *Aggregate:
+		for _, call := range n.Calls {
+			if what := call.nondeterminism(); what != "" {
+				return what
+			}
+		}
+	case *Analytic:
+		for _, call := range n.Calls {
+			if what := call.nondeterminism(); what != "" {
+				return what
+			}
+		}
+	case *Subquery:
+		if n.Kind == ArraySubquery && !Ordered(n.Scan) && !inArrayOrder(n.Scan) {
+			return "ARRAY subquery without ORDER BY"
+		}
+	case *OpaqueScan:
+		return n.What
+	}
+	return ""
+}
+
+func (c AggregateCall) nondeterminism() string {
+	name := strings.ToUpper(c.Name)
+	switch {
+	case name == "ANY_VALUE" && c.Having == nil, strings.HasPrefix(name, "APPROX_"):
+		return name
+	case c.collects() && len(c.OrderBy) == 0:
+		return name + " without ORDER BY"
+	}
+	return ""
+}
+
+func (c AggregateCall) collects() bool {
+	return c.Name == "array_agg" || c.Name == "string_agg" || c.Name == "array_concat_agg"
+}
+
+func (c AnalyticCall) nondeterminism() string {
+	name := strings.ToUpper(c.Name)
+	partial := c.Window.Frame != nil && c.Window.Frame.Rows &&
+		(c.Window.Frame.Start.Kind != UnboundedPreceding || c.Window.Frame.End.Kind != UnboundedFollowing)
+	switch {
+	case name == "ANY_VALUE":
+		return name
+	case len(c.Window.OrderBy) == 0 && (name == "ROW_NUMBER" || c.collects() || partial):
+		return name + " without ORDER BY"
+	}
+	return ""
+}
+
+// Ordered reports whether an ORDER BY decides the order of the scan's rows.
+func Ordered(s Scan) bool {
+	switch s := s.(type) {
+	case *Sort:
+		return true
+	case *Project:
+		return Ordered(s.Input)
+	case *Limit:
+		return Ordered(s.Input)
+	case *With:
+		return Ordered(s.Body)
+	}
+	return false
+}
+
+// inArrayOrder reports whether the scan only filters and maps one array, whose order both back ends keep.
+func inArrayOrder(s Scan) bool {
+	switch s := s.(type) {
+	case *SingleRow:
+		return true
+	case *Unnest:
+		_, alone := s.Input.(*SingleRow)
+		return alone
+	case *Project:
+		return inArrayOrder(s.Input)
+	case *Filter:
+		return inArrayOrder(s.Input)
+	}
+	return false
+}
