@@ -50,14 +50,21 @@ apt_install() {
 		apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
 }
 
-# module_patterns prints a package pattern, relative to the root, for each Go module of the workspace.
-module_patterns() {
+# all_packages sets $packages to a pattern for each Go module of the workspace.
+all_packages() {
 	local dirs dir
-	dirs=$(cd "$root" && go list -m -f '{{.Dir}}') || return
+	dirs=$(cd "$root" && go list -m -f '{{.Dir}}')
+	packages=()
 	while IFS= read -r dir; do
-		printf '.%s/...\n' "${dir#"$root"}"
+		packages+=(".${dir#"$root"}/...")
 	done <<<"$dirs"
 }
 
 # checksum FILE prints a short digest, for naming what is built from the file.
 checksum() { cksum <"$1" | cut -d ' ' -f 1; }
+
+# need_compilers makes sure that Sluice can be built: DuckDB and SQLite need cgo.
+need_compilers() {
+	have go || die "install Go, of the version in go.mod or later, and try again"
+	have "$(go env CXX)" || apt_install g++
+}
