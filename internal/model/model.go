@@ -1,0 +1,80 @@
+package model
+
+import (
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Model is a compiled model. It is shared, so no one may change it.
+type Model struct {
+	Spec *Spec
+	// Table has the columns that users see. Its key is the merge_key, for the merge strategy only.
+	Table warehouse.Table
+	// Query is the query as the user wrote it, with nothing bound; see Conform.
+	Query *sql.Query
+	// Inputs are the tables that Query reads, sorted.
+	Inputs []table.Name
+	// Needs adds to Inputs the other tables that Checks read. The graph is ordered by them.
+	Needs []table.Name
+	// Windowed reports that Query uses @window_start or @window_end.
+	Windowed bool
+	// ReadsClock reports that Query calls a CURRENT_ function.
+	ReadsClock bool
+	// AppendOnly reports that rows are only ever added to the table, short of a rebuild.
+	AppendOnly bool
+	// Checks read the model's table by its own name. They take no parameters.
+	Checks []warehouse.Check
+	// Export is the spec's, with defaults filled in and columns spelt as Table spells them.
+	Export *Export
+	// Lineage has, for each column of Table, the input columns that its values are computed from, sorted.
+	Lineage [][]ColumnName
+	// PII names the columns of Table that are tagged pii or computed from one that is.
+	PII []string
+	// Fingerprint changes only when the table's content or layout would.
+	Fingerprint string
+	Definition  Definition
+}
+
+// ColumnName names a column of a table.
+type ColumnName struct {
+	Table  table.Name `json:"table"`
+	Column string     `json:"column"`
+}
+
+func (c ColumnName) String() string { return c.Table.String() + "." + c.Column }
+
+// InputKind says what fills a table that no model builds.
+type InputKind uint8
+
+// The kinds of input.
+const (
+	SourceInput InputKind = iota
+	EventInput
+	// ExternalInput is a table that Sluice does not own. It has no version and no feed.
+	ExternalInput
+)
+
+// Input is a table that models may read and do not build.
+type Input struct {
+	Name table.Name
+	Kind InputKind
+	// Schema is nil if the table's declaration has faults. Models that read it are then left out in silence.
+	Schema     table.Schema
+	Key        []string
+	AppendOnly bool
+	PII        []string
+}
+
+// UnknownSource is a source whose tables' schemas are not known yet.
+type UnknownSource struct {
+	Name string
+	// Tables holds names and globs. If it is empty, the source may have any table.
+	Tables []string
+}
+
+// Inputs is everything that models may read besides each other.
+type Inputs struct {
+	Tables  []Input
+	Unknown []UnknownSource
+}

@@ -1,0 +1,112 @@
+// Package model compiles a project's models into a graph of typed tables, offline. A model that
+// is in the graph has passed every rule that can be checked without data.
+package model
+
+import (
+	"time"
+
+	"example.com/sluice/internal/table"
+)
+
+// Strategy says how a query's result becomes a table.
+type Strategy string
+
+// The strategies.
+const (
+	Replace Strategy = "replace"
+	Append  Strategy = "append"
+	Merge   Strategy = "merge"
+)
+
+// The parameters of a windowed model's query. Both are TIMESTAMPs.
+const (
+	WindowStart = "window_start"
+	WindowEnd   = "window_end"
+)
+
+// Spec is a model as its file gives it. A key that the file leaves out has the zero value.
+type Spec struct {
+	Name        table.Name
+	Description string
+	Owner       string
+	// Schema is nil if the table takes its columns from the query.
+	Schema table.Schema
+	// PII names the columns of Schema that are tagged pii, or that have such a field.
+	PII      []string
+	Strategy Strategy
+	MergeKey []string
+	// Schedule is nil for a model that runs when an input changes.
+	Schedule *Schedule
+	// Window is zero if each window begins at the previous tick; see WindowEnding.
+	Window Span
+	Start  time.Time
+	Lag    time.Duration
+	// Lateness is nil if the file sets no limit.
+	Lateness  *Span
+	Partition *PartitionSpec
+	Cluster   []string
+	Checks    []CheckSpec
+	Export    *Export
+	Query     string
+
+	Origin Origin
+	// Broken marks a file whose faults have been reported already. Compile looks only at its query.
+	Broken bool
+}
+
+// WindowEnding returns the start of the window that ends at a tick. The spec must have a schedule.
+func (s *Spec) WindowEnding(tick time.Time) time.Time {
+	if s.Window.IsZero() {
+		return s.Schedule.Prev(tick)
+	}
+	return s.Window.Before(tick, s.Schedule.Location())
+}
+
+// PartitionSpec is a partition_by key.
+type PartitionSpec struct {
+	Column string
+	// Kind is the type that the file expects of the column, or KindNull if it does not say.
+	Kind table.Kind
+	// Granularity is HOUR, DAY, MONTH or YEAR.
+	Granularity string
+}
+
+// Export serves a model's rows as features.
+type Export struct {
+	// Name is the CQL table and the Feast view.
+	Name string
+	Key  []string
+	// Columns are the features. In a compiled model they never include the key's.
+	Columns []string
+	// TTL is 0 if rows never expire.
+	TTL time.Duration
+	// AllowPII names the pii columns that may be exported.
+	AllowPII []string
+}
+
+// CheckKind is the rule that a check applies.
+type CheckKind string
+
+// The kinds of check.
+const (
+	NotNull        CheckKind = "not_null"
+	Unique         CheckKind = "unique"
+	AcceptedValues CheckKind = "accepted_values"
+	References     CheckKind = "references"
+	CustomSQL      CheckKind = "sql"
+)
+
+// CheckSpec is one entry of checks.
+type CheckSpec struct {
+	Kind CheckKind
+	// Name is optional, except for CustomSQL.
+	Name string
+	// Columns has one entry for AcceptedValues and References, and none for CustomSQL.
+	Columns []string
+	// Values are those of AcceptedValues, as the file spells them.
+	Values []string
+	// Table and To are the target of References.
+	Table table.Name
+	To    string
+	SQL   string
+}

@@ -1,0 +1,110 @@
+package project
+
+import (
+	"log/slog"
+	"time"
+
+	"example.com/sluice/internal/table"
+)
+
+// DefaultListen is the address of the APIs unless sluice.yaml gives another.
+const DefaultListen = "127.0.0.1:7420"
+
+// Config is sluice.yaml. A key that it leaves out has the zero value, which stands for the default
+// of whoever reads it, unless its comment gives one.
+type Config struct {
+	// Listen defaults to DefaultListen.
+	Listen        string
+	Kafka         Kafka
+	RegistryURL   Secret
+	Warehouse     Warehouse
+	Store         Store
+	DatasetPrefix string
+	TopicPrefix   string
+	// Sources are sorted by name.
+	Sources []Source
+	Derive  Derive
+	// External tables are sorted by name.
+	External []External
+}
+
+// Kafka chooses the log: the embedded broker unless Brokers is set.
+type Kafka struct {
+	Brokers []string
+	// Listen pins the embedded broker's address.
+	Listen string
+}
+
+// Warehouse chooses the warehouse: DuckDB unless BigQuery is set.
+type Warehouse struct {
+	BigQuery       *BigQuery
+	DuckDB         DuckDB
+	CommitInterval time.Duration
+}
+
+// BigQuery locates a BigQuery project.
+type BigQuery struct {
+	Project  string
+	Location string
+	// Endpoint and StorageEndpoint are for emulators. No credentials are used with them.
+	Endpoint, StorageEndpoint string
+}
+
+// DuckDB tunes the embedded warehouse.
+type DuckDB struct {
+	// MemoryLimit is in DuckDB's spelling, such as 2GB or 512MiB.
+	MemoryLimit string
+}
+
+// Store chooses the serving store: SQLite unless Hosts is set.
+type Store struct {
+	Hosts []string
+	// Keyspace defaults to "sluice".
+	Keyspace string
+}
+
+// Source is a database to capture. Its name is its tables' dataset.
+type Source struct {
+	Name string
+	URL  Secret
+	// Tables holds names and globs. Empty means all.
+	Tables     []string
+	Partitions int
+	// AsString and PII hold entries of the form TABLE.COLUMN.
+	AsString, PII []string
+}
+
+// Derive tunes the running of models.
+type Derive struct {
+	Workers int
+	Webhook Secret
+	// MaxRebuildRows is 0 for no limit.
+	MaxRebuildRows int64
+}
+
+// External is a table that Sluice does not own, which models may read.
+type External struct {
+	Name        table.Name
+	Description string
+	Schema      table.Schema
+	PII         []string
+}
+
+// Secret is text that may hold a credential. It prints, logs and marshals as a placeholder.
+type Secret string
+
+const redacted = "[redacted]"
+
+// Reveal returns the text.
+func (s Secret) Reveal() string { return string(s) }
+
+func (Secret) String() string { return redacted }
+
+// GoString implements fmt.GoStringer.
+func (Secret) GoString() string { return redacted }
+
+// LogValue implements slog.LogValuer.
+func (Secret) LogValue() slog.Value { return slog.StringValue(redacted) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }

@@ -1,0 +1,68 @@
+// Package project reads a project's folder: sluice.yaml, topics, schemas, models and tests. It parses
+// strictly and once, contacts no server, and reports all faults together, each with its position.
+package project
+
+import (
+	"time"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Project is the content of a project's folder. It is shared, so no one may change it.
+type Project struct {
+	Config
+	// Topics and Models are in the order of their files' paths.
+	Topics []Topic
+	Models []*model.Spec
+	// Snapshots holds, by source, the tables in schemas/sources/. A source with no file has no entry.
+	Snapshots map[string][]SourceTable
+	// Unset has a fault for each use of a variable that the environment lacks. The value that uses it
+	// is left empty, so a command that connects to anything must first refuse with these.
+	Unset fault.List
+	// Stamp is the folder's as it was before any file was read.
+	Stamp Stamp
+}
+
+// Stamp changes when a project's file is added, removed or written.
+type Stamp uint64
+
+// SourceTable is a captured table as the warehouse has it.
+type SourceTable struct {
+	// Name lacks the dataset, which is the source's name.
+	Name   string
+	Schema table.Schema
+	Key    []string
+}
+
+// LoadMode says how a topic's events reach the warehouse.
+type LoadMode string
+
+// The modes.
+const (
+	LoadAppend LoadMode = "append"
+	LoadUpsert LoadMode = "upsert"
+	LoadNone   LoadMode = "none"
+)
+
+// EventsDataset holds the topics' tables.
+const EventsDataset = "events"
+
+// Topic is a file in topics/.
+type Topic struct {
+	// Name lacks the topic_prefix.
+	Name string
+	// Schema is the Avro schema's JSON, from SchemaFile, a path from the project's folder.
+	Schema, SchemaFile string
+	// Key names the fields that make a record's key, as the schema spells them.
+	Key []string
+	// Partitions and Retention are 0 if the file leaves them out.
+	Partitions int
+	Retention  time.Duration
+	Load       LoadMode
+	// Table is events.NAME. It has a key only for LoadUpsert.
+	Table warehouse.Table
+	PII   []string
+}
