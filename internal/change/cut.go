@@ -1,0 +1,120 @@
+package change
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/table"
+)
+
+// Cut marks a transaction boundary up to which Kafka has all of a source's changes. Cuts are the entries
+// of the journal on [CutsTopic]. Each stands alone, so capture resumes from the last one.
+//
+// To go from one cut to the next, for each table of the next:
+//
+//   - If the table is new or its Snapshot.ID differs, a snapshot begins. Start from no rows at its Ends,
+//     and read nothing before them. Such a cut always has the snapshot in progress.
+//   - Otherwise take the records from the earlier cut's Ends up to, but not including, this cut's Ends,
+//     and drop those whose epoch is not this cut's: a new epoch sends again all that follows the last cut.
+//     Apply the rest in order of position, matching their columns to the cut's schema by name.
+//     A column that a record lacks is NULL, and one that the cut's schema lacks has been dropped.
+//
+// While a snapshot is in progress the rows are no state that the source ever had, and must stay hidden.
+// At the first cut that has it finished they replace the table. Only then may a column's type or the key change.
+// A table that a cut no longer lists is no longer captured.
+type Cut struct {
+	// Installation is chosen at random before the first cut, and names what capture creates in the source.
+	Installation string   `json:"installation"`
+	Epoch        int64    `json:"epoch"`
+	Position     Position `json:"position"`
+	// Resume is the source's own token for Position. It is empty, and there are no tables, in the
+	// cut that is written before anything is created in the source.
+	Resume string `json:"resume,omitempty"`
+	// Complete is a time before which every commit is covered, in the tables that have no snapshot
+	// in progress. It is zero until one is known, and never falls.
+	Complete time.Time `json:"complete,omitzero"`
+	Written  time.Time `json:"written"`
+	// Requests is the offset in [RequestsTopic] of the first request that has not been acted on.
+	Requests int64    `json:"requests,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Tables   []Table  `json:"tables"`
+}
+
+// Table is the state of one table at a cut.
+type Table struct {
+	// Name is the table's name in the warehouse, SOURCE.TABLE.
+	Name table.Name `json:"name"`
+	// Namespace is the schema or database that holds the table in the source.
+	Namespace string   `json:"namespace"`
+	Topic     string   `json:"topic"`
+	Key       []string `json:"key"`
+	// SchemaID is the registry's id for the table's current envelope. [Decoder.Schema] gives its columns.
+	SchemaID int `json:"schema_id"`
+	// Storage is the source's own note of how the table is stored, by which it notices changes that its log omits.
+	Storage string `json:"storage,omitempty"`
+	// Ends holds, for each partition, the offset after the last record that the cut covers.
+	// Partitions that are added to the topic lengthen it, and begin at 0.
+	Ends     []int64  `json:"ends"`
+	Snapshot Snapshot `json:"snapshot"`
+}
+
+// Snapshot is the state of a table's latest snapshot.
+type Snapshot struct {
+	// ID is unique to one reading of the table.
+	ID         string `json:"id"`
+	InProgress bool   `json:"in_progress,omitempty"`
+	// EverComplete reports whether this snapshot or an earlier one has finished.
+	EverComplete bool `json:"ever_complete,omitempty"`
+	// Rows counts the rows read so far.
+	Rows int64 `json:"rows"`
+	// Cursor is the source's own token for the last row read, and Scanned says that none follows it.
+	Cursor  string `json:"cursor,omitempty"`
+	Scanned bool   `json:"scanned,omitempty"`
+	// From is a commit position. The snapshot stands in for the table's earlier changes, which are not sent.
+	From uint64 `json:"from,omitempty"`
+}
+
+// Table returns the state of the named table.
+func (c Cut) Table(name table.Name) (Table, bool) {
+	i := slices.IndexFunc(c.Tables, func(t Table) bool { return t.Name == name })
+	if i < 0 {
+		return Table{}, false
+	}
+	return c.Tables[i], true
+}
+
+// Snapshotting reports whether any table has a snapshot in progress.
+func (c Cut) Snapshotting() bool {
+	return slices.ContainsFunc(c.Tables, func(t Table) bool { return t.Snapshot.InProgress })
+}
+
+const cutVersion = 1
+
+// Marshal returns the cut as a journal entry.
+func (c Cut) Marshal() ([]byte, error) {
+	return json.Marshal(struct {
+		Version int `json:"version"`
+		Cut
+	}{cutVersion, c})
+}
+
+// ParseCut is the inverse of [Cut.Marshal].
+func ParseCut(entry []byte) (Cut, error) {
+	var stored struct {
+		Version int `json:"version"`
+		Cut
+	}
+	// A field of an unexpected type does not stop the version from being read.
+	err := json.Unmarshal(entry, &stored)
+	switch {
+	case stored.Version > cutVersion:
+		return Cut{}, fmt.Errorf("read a cut: its format is version %d, and this Sluice reads up to %d; upgrade Sluice", stored.Version, cutVersion)
+	case err != nil:
+		return Cut{}, fmt.Errorf("read a cut: %w", err)
+	case stored.Version < 1:
+		return Cut{}, fmt.Errorf("read a cut: %.80q has no version; only capture may write to a source's cuts", entry)
+	}
+	return stored.Cut, nil
+}
