@@ -1,0 +1,120 @@
+// Package embedded runs a Kafka broker inside the process, for use on one machine. It is franz-go's
+// kfake, set up so that an acknowledged record survives a crash: every write is synced, no topic is
+// created by being used, and the broker's own compaction and expiry never run.
+//
+// Transactions work but do not survive a crash whole. Sluice uses none.
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"example.com/sluice/internal/kafka"
+)
+
+// Config sets up a broker.
+type Config struct {
+	// Dir holds the data, and is created if need be. One broker at a time may use it.
+	Dir string
+	// Listen is a loopback HOST:PORT. By default the port is any that is free.
+	Listen string
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// Broker is a running broker.
+type Broker struct {
+	fake    *kfake.Cluster
+	addr    string
+	lock    *flock.Flock
+	stop    context.CancelFunc
+	expirer sync.WaitGroup
+}
+
+// Start opens the folder and serves it until Close.
+func Start(config Config) (*Broker, error) {
+	lock, err := openFolder(config.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("start the embedded Kafka in %s: %w", config.Dir, err)
+	}
+	b := &Broker{lock: lock}
+	if err := b.serve(config); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the embedded Kafka in %s: %w", config.Dir, err), lock.Unlock())
+	}
+	return b, nil
+}
+
+func (b *Broker) serve(config Config) error {
+	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	listener, err := listen(cmp.Or(config.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return err
+	}
+	const never = 100 * 365 * 24 * time.Hour
+	b.addr = listener.Addr().String()
+	b.fake, err = kfake.NewCluster(
+		kfake.NumBrokers(1),
+		kfake.ClusterID(kafka.EmbeddedClusterID),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		kfake.DataDir(filepath.Join(config.Dir, "log")),
+		kfake.SyncWrites(),
+		kfake.WithLogger(logger{log}),
+		kfake.BrokerConfigs(map[string]string{
+			"log.cleaner.backoff.ms": strconv.FormatInt(never.Milliseconds(), 10),
+			"log.segment.bytes":      strconv.Itoa(32 << 20), // disk is freed a segment at a time
+		}),
+	)
+	if err != nil {
+		return err // kfake has closed the listener
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	b.stop = stop
+	b.expirer.Go(func() { b.expireRegularly(ctx, log) })
+	return nil
+}
+
+func listen(address string) (net.Listener, error) {
+	addr, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give kafka.listen as 127.0.0.1:PORT", err)
+	}
+	if !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("%s is not a loopback address, and this broker has no authentication; listen on 127.0.0.1, or use a Kafka cluster", address)
+	}
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another port in kafka.listen", err)
+	}
+	return listener, nil
+}
+
+// Addr returns the HOST:PORT that clients connect to.
+func (b *Broker) Addr() string { return b.addr }
+
+// Close stops the broker and frees its folder. Close its clients first.
+func (b *Broker) Close() error {
+	b.stop()
+	b.expirer.Wait()
+	b.fake.Close()
+	return b.lock.Unlock()
+}
+
+// logger passes on kfake's faults, such as a failed write, and drops its chatter.
+type logger struct{ log *slog.Logger }
+
+func (l logger) Logf(level kfake.LogLevel, format string, args ...any) {
+	if level == kfake.LogLevelError || level == kfake.LogLevelWarn {
+		l.log.Warn("embedded Kafka", "detail", fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// ErrNoTopic means that a topic does not exist.
+var ErrNoTopic = errors.New("the topic does not exist")
+
+// Extent is what a topic holds. Start and End are indexed by partition.
+type Extent struct {
+	// ID differs between a topic and one that is later created under its name.
+	ID string
+	// Start is the first offset that has not expired.
+	Start []int64
+	// End is the offset after the last that can be read, which stops short of any open transaction.
+	End []int64
+}
+
+// Extent asks the brokers, never a cache, what a topic holds. A missing topic is ErrNoTopic.
+func (c *Cluster) Extent(ctx context.Context, topic string) (Extent, error) {
+	var extent Extent
+	err := retry(ctx, func() error {
+		found, err := c.layout(ctx, topic)
+		if err != nil {
+			return err
+		}
+		extent.ID = found.textID()
+		if extent.Start, err = c.listOffsets(ctx, found, earliest); err != nil {
+			return err
+		}
+		extent.End, err = c.listOffsets(ctx, found, latest)
+		return err
+	})
+	if err != nil {
+		return Extent{}, fmt.Errorf("list the offsets of topic %s: %w", c.Name(topic), err)
+	}
+	return extent, nil
+}
+
+// layout says where a topic's partitions are.
+type layout struct {
+	name    string // with the prefix
+	id      [16]byte
+	leaders []int32 // by partition; negative during an election
+}
+
+func (l layout) textID() string { return hex.EncodeToString(l.id[:]) }
+
+func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
+	found := layout{name: c.Name(topic)}
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &found.name}}
+	response, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return layout{}, fmt.Errorf("reach Kafka at %s: %w", c.address(), err)
+	}
+	for _, t := range response.Topics {
+		if t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			break
+		}
+		found.id, found.leaders = t.TopicID, make([]int32, len(t.Partitions))
+		for _, p := range t.Partitions {
+			found.leaders[p.Partition] = p.Leader
+		}
+		return found, kerr.ErrorForCode(t.ErrorCode)
+	}
+	return layout{}, ErrNoTopic
+}
+
+// The protocol's names for a partition's ends, and for reading committed records only.
+const (
+	earliest      = -2
+	latest        = -1
+	readCommitted = 1
+)
+
+func (c *Cluster) listOffsets(ctx context.Context, l layout, which int64) ([]int64, error) {
+	asked := kmsg.ListOffsetsRequestTopic{Topic: l.name}
+	for partition := range int32(len(l.leaders)) {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = partition, which
+		asked.Partitions = append(asked.Partitions, p)
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	response, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int64, len(l.leaders))
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return nil, err
+			}
+			offsets[p.Partition] = p.Offset
+		}
+	}
+	return offsets, nil
+}

@@ -1,0 +1,155 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Journal is a sequence of entries with one writer at a time, on a topic of one partition that
+// keeps everything.
+//
+// A new writer appends a marker. Each entry names the offset at which its writer expected it to land,
+// and is valid only if it landed there. A writer expects no offset beyond a record that it has not
+// read, so once a marker is in the log no earlier writer can add a valid entry, and a reader can
+// tell a valid entry by looking at it alone.
+type Journal struct {
+	cluster *Cluster
+	topic   string
+}
+
+// Entry is a valid entry of a journal.
+type Entry struct {
+	Offset int64
+	// Epoch is that of the writer that appended the entry.
+	Epoch int64
+	Value []byte
+}
+
+// Journal names a journal. Its topic is made by Ensure or the first Claim.
+func (c *Cluster) Journal(topic string) *Journal { return &Journal{cluster: c, topic: topic} }
+
+// Ensure creates the journal's topic if it is missing.
+func (j *Journal) Ensure(ctx context.Context) error {
+	return j.cluster.Ensure(ctx, Topic{Name: j.topic, Partitions: 1})
+}
+
+// Last returns the last valid entry, or nil if there is none or no topic yet.
+func (j *Journal) Last(ctx context.Context) (*Entry, error) {
+	extent, err := j.cluster.Extent(ctx, j.topic)
+	if errors.Is(err, ErrNoTopic) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return j.lastBefore(ctx, extent.End[0])
+}
+
+// lastBefore looks back in growing steps, so its cost does not depend on the journal's length.
+func (j *Journal) lastBefore(ctx context.Context, end int64) (*Entry, error) {
+	for step := int64(1); end > 0; step *= 4 {
+		from := max(end-step, 0)
+		var last *Entry
+		for entry, err := range j.Entries(ctx, from, end) {
+			if err != nil {
+				return nil, err
+			}
+			last = &entry
+		}
+		if last != nil {
+			return last, nil
+		}
+		end = from
+	}
+	return nil, nil
+}
+
+// Entries yields the valid entries at offsets from from up to, but not including, to.
+func (j *Journal) Entries(ctx context.Context, from, to int64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for record, err := range j.cluster.Scan(ctx, Span{Topic: j.topic, From: from, To: to}) {
+			var s stamp
+			if err == nil {
+				s, err = readStamp(record)
+			}
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			if s.valid(record) && !yield(s.entry(record), nil) {
+				return
+			}
+		}
+	}
+}
+
+// JournalReader follows a journal's valid entries. It is for one goroutine.
+type JournalReader struct{ reader *Reader }
+
+// Follow starts reading at an offset, such as 0 or one more than an entry's. The topic must have the
+// given Extent.ID, unless that is empty. The caller closes the reader.
+func (j *Journal) Follow(id string, from int64) (*JournalReader, error) {
+	reader, err := j.cluster.Read(j.topic, id, map[int32]int64{0: from})
+	if err != nil {
+		return nil, err
+	}
+	return &JournalReader{reader}, nil
+}
+
+// Poll is as Reader.Poll: it returns no entries if it passed only markers and void entries.
+func (r *JournalReader) Poll(ctx context.Context) ([]Entry, error) {
+	records, err := r.reader.Poll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, record := range records {
+		s, err := readStamp(record)
+		if err != nil {
+			return nil, err
+		}
+		if s.valid(record) {
+			entries = append(entries, s.entry(record))
+		}
+	}
+	return entries, nil
+}
+
+// Next returns the offset before which Poll has returned every entry.
+func (r *JournalReader) Next() int64 { return r.reader.Next(0) }
+
+// Close stops the reader.
+func (r *JournalReader) Close() { r.reader.Close() }
+
+const journalFormat = 1
+
+// stamp is the key of a journal's record.
+type stamp struct {
+	Format int   `json:"format"`
+	Marker bool  `json:"marker,omitempty"`
+	Epoch  int64 `json:"epoch,omitempty"`
+	At     int64 `json:"at,omitempty"`
+}
+
+func readStamp(record *kgo.Record) (stamp, error) {
+	var s stamp
+	if err := json.Unmarshal(record.Key, &s); err != nil || s.Format < 1 {
+		return stamp{}, fmt.Errorf("topic %s, offset %d: Sluice did not write this record; let nothing else write to the topic",
+			record.Topic, record.Offset)
+	}
+	if s.Format > journalFormat {
+		return stamp{}, fmt.Errorf("topic %s, offset %d: the record has format %d, and this Sluice reads up to %d; upgrade Sluice",
+			record.Topic, record.Offset, s.Format, journalFormat)
+	}
+	return s, nil
+}
+
+func (s stamp) valid(record *kgo.Record) bool { return !s.Marker && s.At == record.Offset }
+
+func (s stamp) entry(record *kgo.Record) Entry {
+	return Entry{Offset: record.Offset, Epoch: s.Epoch, Value: record.Value}
+}

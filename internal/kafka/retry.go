@@ -1,0 +1,25 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// retry repeats try while Kafka answers with an error that passes, such as a change of leader.
+func retry(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(patience)
+	for failures := 0; ; failures++ {
+		err := try()
+		if !kerr.IsRetriable(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(pause(failures)):
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
