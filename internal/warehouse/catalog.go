@@ -2,6 +2,8 @@ package warehouse
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/table"
@@ -40,9 +42,13 @@ type Writer struct {
 	Complete time.Time `json:"complete,omitzero"`
 }
 
-// Next starts the writer's next commit. Left as it is, that commit keeps progress and completeness.
+// Next starts the writer's next commit. Left as it is, that commit keeps marks, progress and completeness.
 func (w Writer) Next() Commit {
-	return Commit{Lease: w.Lease, Seq: w.Seq + 1, Progress: w.Progress, Complete: w.Complete}
+	c := Commit{Lease: w.Lease, Seq: w.Seq + 1, Progress: w.Progress, Complete: w.Complete}
+	for _, name := range slices.SortedFunc(maps.Keys(w.Marks), table.Name.Compare) {
+		c.Inputs = append(c.Inputs, Input{Table: name, Mark: w.Marks[name]})
+	}
+	return c
 }
 
 // After returns the writer as a successful commit leaves it.
