@@ -1,0 +1,56 @@
+// Package avrotest has a schema registry in memory, for tests of code that encodes or decodes records.
+package avrotest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"example.com/sluice/internal/avro"
+)
+
+var errDown = errors.New("the registry is unreachable")
+
+// Registry is an avro.Registry that accepts every schema. Ids begin at 1.
+type Registry struct {
+	mu      sync.Mutex
+	schemas []string
+	down    bool
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry() *Registry { return &Registry{} }
+
+// SetDown makes every call fail as if the registry were unreachable, or work again.
+func (r *Registry) SetDown(down bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = down
+}
+
+// Register implements avro.Registry.
+func (r *Registry) Register(_ context.Context, _, schema string, _ avro.Evolution) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.down {
+		return 0, errDown
+	}
+	if !slices.Contains(r.schemas, schema) {
+		r.schemas = append(r.schemas, schema)
+	}
+	return slices.Index(r.schemas, schema) + 1, nil
+}
+
+// Fetch implements avro.Registry.
+func (r *Registry) Fetch(_ context.Context, id int) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.down {
+		return "", errDown
+	}
+	if id < 1 || id > len(r.schemas) {
+		return "", avro.ErrNoSchema
+	}
+	return r.schemas[id-1], nil
+}

@@ -1,0 +1,209 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// ParseJSON reads one JSON document as a value of type t, and is the inverse of AppendJSON. A scalar may
+// also be a string that Parse accepts. An unknown or repeated field is an error, and a missing one is NULL.
+func ParseJSON(t Type, data []byte) (Value, error) {
+	form := FormOf(Column{Type: t})
+	return Parser{}.JSON(&form, data)
+}
+
+var jsonDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// JSON is ParseJSON for a value of the given form. A fault inside the value is a *FieldError.
+func (p Parser) JSON(f *Form, data []byte) (Value, error) {
+	d, _ := jsonDecoders.Get().(*jsontext.Decoder)
+	defer jsonDecoders.Put(d)
+	d.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+	v, err := p.read(d, f)
+	if err != nil {
+		return Null, err
+	}
+	if len(bytes.TrimSpace(data[d.InputOffset():])) > 0 {
+		return Null, fmt.Errorf("invalid JSON: more text follows the value, after byte %d", d.InputOffset())
+	}
+	return v, nil
+}
+
+func (p Parser) read(d *jsontext.Decoder, f *Form) (Value, error) {
+	switch next, kind := d.PeekKind(), f.Type.Kind; {
+	case next == '{' && kind == KindStruct:
+		return p.readStruct(d, f)
+	case next == '{' && f.Map:
+		return p.readMap(d, &f.Elem.Fields[1])
+	case next == '[' && kind == KindArray && !f.Map:
+		return p.readArray(d, f.Elem)
+	}
+	raw, err := d.ReadValue()
+	if err != nil {
+		return Null, syntaxError(err)
+	}
+	return p.token(f, raw)
+}
+
+// token reads a JSON value that is not one of the form's own arrays or objects.
+func (p Parser) token(f *Form, raw jsontext.Value) (Value, error) {
+	switch is, kind := raw.Kind(), f.Type.Kind; {
+	case is == 'n' && f.Required:
+		return Null, errors.New("it is required, and null")
+	case is == 'n':
+		return Null, nil
+	case kind == KindJSON && (is != '"' || p.InlineJSON):
+		return JSON(string(raw)), nil
+	case is == '"' && kind != KindArray && kind != KindStruct:
+		return p.Text(f, unquote(raw))
+	case (is == 't' || is == 'f') && kind == KindBool:
+		return Bool(is == 't'), nil
+	case is == '0' && (kind == KindInt64 || kind == KindFloat64 || kind == KindNumeric || kind == KindBigNumeric):
+		v, err := plainNumber(kind, string(raw))
+		if err != nil {
+			return Null, invalid(string(raw), f, err)
+		}
+		return v, nil
+	case is == '0' && (f.Unit != 0 || kind == KindBool):
+		return p.Text(f, string(raw))
+	}
+	return Null, mismatch(f, raw)
+}
+
+func mismatch(f *Form, raw jsontext.Value) error {
+	want := f.Type.Kind.String()
+	switch {
+	case f.Map || f.Type.Kind == KindStruct:
+		want = "a JSON object"
+	case f.Type.Kind == KindArray:
+		want = "a JSON array"
+	}
+	switch raw.Kind() {
+	case '{':
+		return fmt.Errorf("want %s, not an object", want)
+	case '[':
+		return fmt.Errorf("want %s, not an array", want)
+	case '"':
+		return fmt.Errorf("want %s, not the string %s", want, Quote(unquote(raw)))
+	default:
+		return fmt.Errorf("want %s, not %.60s", want, raw)
+	}
+}
+
+func (p Parser) readStruct(d *jsontext.Decoder, f *Form) (Value, error) {
+	values, given := make([]Value, len(f.Fields)), make([]bool, len(f.Fields))
+	i := -1
+	err := members(d, func(name string) (err error) {
+		// Fields usually come in the schema's order.
+		if i++; i >= len(f.Fields) || f.Fields[i].Name != name {
+			if i, err = f.Field(name); err != nil {
+				return err
+			}
+		}
+		if given[i] {
+			return errRepeated
+		}
+		given[i] = true
+		values[i], err = p.read(d, &f.Fields[i])
+		return err
+	})
+	if err != nil {
+		return Null, err
+	}
+	for i := range values {
+		if given[i] {
+			continue
+		}
+		if values[i], err = f.Fields[i].Absent(); err != nil {
+			return Null, InField(f.Fields[i].Name, err)
+		}
+	}
+	return Struct(values...), nil
+}
+
+var errRepeated = errors.New("it is given twice")
+
+func (p Parser) readMap(d *jsontext.Decoder, f *Form) (Value, error) {
+	var entries []Value
+	given := map[string]bool{}
+	err := members(d, func(key string) error {
+		if given[key] {
+			return errRepeated
+		}
+		given[key] = true
+		v, err := p.read(d, f)
+		entries = append(entries, Struct(String(key), v))
+		return err
+	})
+	return Array(entries...), err
+}
+
+func (p Parser) readArray(d *jsontext.Decoder, f *Form) (Value, error) {
+	if err := skipToken(d); err != nil {
+		return Null, err
+	}
+	var items []Value
+	for d.PeekKind() != ']' {
+		v, err := p.read(d, f)
+		if err != nil {
+			return Null, InElement(len(items), err)
+		}
+		items = append(items, v)
+	}
+	return Array(items...), skipToken(d)
+}
+
+// members reads an object. For each name it calls read, which reads the value.
+func members(d *jsontext.Decoder, read func(name string) error) error {
+	if err := skipToken(d); err != nil {
+		return err
+	}
+	for d.PeekKind() != '}' {
+		raw, err := d.ReadValue()
+		if err != nil {
+			return syntaxError(err)
+		}
+		name := unquote(raw)
+		if err := read(name); err != nil {
+			return InField(pathStep(name), err)
+		}
+	}
+	return skipToken(d)
+}
+
+// pathStep makes a name from the input fit for a message.
+func pathStep(name string) string {
+	if quoted := Quote(name); name == "" || quoted != `"`+name+`"` || strings.ContainsAny(name, " .[") {
+		return quoted
+	}
+	return name
+}
+
+func skipToken(d *jsontext.Decoder) error {
+	if _, err := d.ReadToken(); err != nil {
+		return syntaxError(err)
+	}
+	return nil
+}
+
+// unquote takes a string that the decoder has validated.
+func unquote(raw jsontext.Value) string {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return string(raw[1 : len(raw)-1])
+	}
+	text, _ := jsontext.AppendUnquote(nil, raw)
+	return string(text)
+}
+
+func syntaxError(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
+	}
+	return errors.New("invalid JSON: the text ends before the value does")
+}
