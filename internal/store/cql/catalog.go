@@ -1,0 +1,111 @@
+package cql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"example.com/sluice/internal/store"
+)
+
+// ownTables gives the columns of the tables in which Sluice keeps definitions and checkpoints.
+// The definitions share a partition, so that reading them all is one point read.
+var ownTables = map[string]string{
+	"sluice_definitions": `(kind text, name text, document text, PRIMARY KEY (kind, name))`,
+	"sluice_checkpoints": `(export text, part int, document text, PRIMARY KEY (export, part))`,
+}
+
+// ensureOwnTables looks before it creates, so that a role that only reads needs no right to create.
+func (s *Store) ensureOwnTables(ctx context.Context) error {
+	for name, layout := range ownTables {
+		columns, err := s.columns(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case len(columns) == 0:
+			if err := s.query(ctx, "CREATE TABLE IF NOT EXISTS "+name+" "+layout).Exec(); err != nil {
+				return err
+			}
+		case !slices.Contains(columns, "document"):
+			return fmt.Errorf("table %s: %w; choose another keyspace", name, store.ErrForeign)
+		}
+	}
+	return nil
+}
+
+func (s *Store) columns(ctx context.Context, name string) ([]string, error) {
+	return texts(s.query(ctx, `SELECT column_name FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ?`,
+		s.keyspace, strings.ToLower(name)))
+}
+
+// Define implements store.Features.
+func (s *Store) Define(ctx context.Context, t store.Table, replace bool) (store.Table, error) {
+	defined, err := s.define(ctx, t, replace)
+	return defined, store.Failed("define", t.Name, err)
+}
+
+func (s *Store) define(ctx context.Context, t store.Table, replace bool) (store.Table, error) {
+	stored, err := s.Tables(ctx)
+	if err != nil {
+		return store.Table{}, err
+	}
+	columns, err := s.columns(ctx, t.Name)
+	if err != nil {
+		return store.Table{}, err
+	}
+	change, err := store.PlanDefine(t, replace, stored, columns)
+	if err != nil || !change.Save {
+		return change.Table, err
+	}
+	for _, statement := range changeStatements(change) {
+		if err := s.query(ctx, statement).Exec(); err != nil {
+			return store.Table{}, err
+		}
+	}
+	document, err := store.Encode(change.Table)
+	if err != nil {
+		return store.Table{}, err
+	}
+	return change.Table, s.query(ctx, `INSERT INTO sluice_definitions (kind, name, document) VALUES ('features', ?, ?)`,
+		strings.ToLower(t.Name), document).WithTimestamp(t.Generation).Exec()
+}
+
+// Tables implements store.Features.
+func (s *Store) Tables(ctx context.Context) ([]store.Table, error) {
+	tables, err := documents[store.Table](s.query(ctx, `SELECT document FROM sluice_definitions WHERE kind = 'features'`))
+	if err != nil {
+		return nil, fmt.Errorf("list feature tables: %w", err)
+	}
+	return tables, nil
+}
+
+// Checkpoints implements store.Features.
+func (s *Store) Checkpoints(ctx context.Context, export string) ([]store.Checkpoint, error) {
+	all, err := documents[store.Checkpoint](s.query(ctx, `SELECT document FROM sluice_checkpoints WHERE export = ?`, strings.ToLower(export)))
+	return all, store.Failed("read the checkpoints of", export, err)
+}
+
+// SaveCheckpoints implements store.Features.
+func (s *Store) SaveCheckpoints(ctx context.Context, export string, checkpoints []store.Checkpoint) error {
+	batch := s.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx).WithTimestamp(time.Now().UnixMicro())
+	for _, c := range checkpoints {
+		document, err := store.Encode(c)
+		if err != nil {
+			return err
+		}
+		batch.Query(`INSERT INTO sluice_checkpoints (export, part, document) VALUES (?, ?, ?)`, strings.ToLower(export), c.Partition, document)
+	}
+	return store.Failed("save the checkpoints of", export, s.session.ExecuteBatch(batch))
+}
+
+func documents[T store.Table | store.Checkpoint](q *gocql.Query) ([]T, error) {
+	stored, err := texts(q)
+	if err != nil {
+		return nil, err
+	}
+	return store.DecodeAll[T](stored)
+}

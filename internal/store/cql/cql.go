@@ -1,0 +1,126 @@
+// Package cql is the serving store on ScyllaDB or Apache Cassandra. A write's stamp is its CQL write
+// timestamp, so the database itself settles which of two writes wins. Reads and writes are at quorum.
+package cql
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"example.com/sluice/internal/store"
+)
+
+// Config says where the store is.
+type Config struct {
+	// Hosts are some of the cluster's nodes, as host or host:port.
+	Hosts []string
+	// Keyspace is created if it is missing, with up to three replicas in the data centre of the node that answers.
+	Keyspace string
+	Logger   *slog.Logger
+}
+
+// Store implements store.Features.
+type Store struct {
+	session  *gocql.Session
+	keyspace string
+}
+
+var _ store.Features = (*Store)(nil)
+
+const (
+	requestTimeout = time.Minute
+	maxReplicas    = 3
+)
+
+// Open connects, and creates the keyspace and Sluice's own tables if they are missing.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s, err := open(ctx, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("open keyspace %s at %s: %w", cfg.Keyspace, strings.Join(cfg.Hosts, ", "), err)
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, cfg Config) (*Store, error) {
+	keyspace := strings.ToLower(cfg.Keyspace)
+	if err := ensureKeyspace(ctx, cfg, keyspace); err != nil {
+		return nil, err
+	}
+	// gocql routes by token only within the keyspace that a session starts in, which must exist by then.
+	session, err := connect(cfg, keyspace)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{session: session, keyspace: keyspace}
+	if err := s.ensureOwnTables(ctx); err != nil {
+		session.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func connect(cfg Config, keyspace string) (*gocql.Session, error) {
+	cluster := gocql.NewCluster(cfg.Hosts...)
+	cluster.Keyspace = keyspace
+	cluster.ProtoVersion = 4
+	cluster.Consistency = gocql.Quorum
+	cluster.Timeout = requestTimeout
+	cluster.WriteCoalesceWaitTime = 0 // waiting to coalesce costs a point read a millisecond
+	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
+	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2} // safe, since every write gives its timestamp
+	cluster.Logger = slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelDebug)
+	return cluster.CreateSession()
+}
+
+func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
+	session, err := connect(cfg, "")
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	found, err := texts(session.Query(`SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?`, keyspace).WithContext(ctx))
+	if err != nil || len(found) > 0 {
+		return err
+	}
+	var centre string
+	if err := session.Query(`SELECT data_center FROM system.local`).WithContext(ctx).Scan(&centre); err != nil {
+		return err
+	}
+	peers, err := texts(session.Query(`SELECT data_center FROM system.peers`).WithContext(ctx))
+	if err != nil {
+		return err
+	}
+	replicas := 1
+	for _, peer := range peers {
+		if peer == centre && replicas < maxReplicas {
+			replicas++
+		}
+	}
+	cfg.Logger.Info("creating keyspace", "keyspace", keyspace, "datacenter", centre, "replicas", replicas)
+	return session.Query(fmt.Sprintf(`CREATE KEYSPACE IF NOT EXISTS %s WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
+		store.Identifier(keyspace), strings.ReplaceAll(centre, "'", "''"), replicas)).WithContext(ctx).Exec()
+}
+
+// Close implements store.Features.
+func (s *Store) Close() error {
+	s.session.Close()
+	return nil
+}
+
+func (s *Store) query(ctx context.Context, statement string, args ...any) *gocql.Query {
+	return s.session.Query(statement, args...).WithContext(ctx).Idempotent(true)
+}
+
+// texts collects the rows of a query for one text column.
+func texts(q *gocql.Query) ([]string, error) {
+	var all []string
+	rows := q.Iter()
+	for text := ""; rows.Scan(&text); {
+		all = append(all, text)
+	}
+	return all, rows.Close()
+}

@@ -1,0 +1,71 @@
+package sqlite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+var (
+	stampColumn      = store.Identifier(store.StampColumn)
+	generationColumn = store.Identifier(store.GenerationColumn)
+	deletedColumn    = store.Identifier(table.HiddenPrefix + "deleted")
+)
+
+func changeStatements(c store.Change) []string {
+	var statements []string
+	name := store.Identifier(c.Table.Name)
+	if c.Drop {
+		statements = append(statements, "DROP TABLE "+name)
+	}
+	if c.Create {
+		statements = append(statements, fmt.Sprintf(
+			"CREATE TABLE %s (%s, %s INTEGER NOT NULL, %s INTEGER NOT NULL, %s INTEGER NOT NULL, PRIMARY KEY (%s)) STRICT, WITHOUT ROWID",
+			name, strings.Join(declare(c.Table.Columns()), ", "), stampColumn, generationColumn, deletedColumn, list(c.Table.Key)))
+	}
+	for _, column := range declare(c.Add) {
+		statements = append(statements, "ALTER TABLE "+name+" ADD COLUMN "+column)
+	}
+	return statements
+}
+
+func declare(columns table.Schema) []string {
+	declared := store.Identifiers(columns)
+	for i, c := range columns {
+		declared[i] += " " + storageClass(c.Type.Kind)
+	}
+	return declared
+}
+
+func list(columns table.Schema) string { return strings.Join(store.Identifiers(columns), ", ") }
+
+// upsertStatement takes the stamp, the generation, whether it is a delete, the key and the features.
+func upsertStatement(t store.Table) string {
+	own := []string{stampColumn, generationColumn, deletedColumn}
+	sets := append(store.Identifiers(slices.Concat(t.Features, t.Retired)), own...)
+	for i, column := range sets {
+		sets[i] = column + " = excluded." + column
+	}
+	return fmt.Sprintf("INSERT INTO %s AS old (%s, %s) VALUES (?, ?, ?%s) ON CONFLICT DO UPDATE SET %s WHERE (excluded.%[6]s, excluded.%[7]s) > (old.%[6]s, old.%[7]s)",
+		store.Identifier(t.Name), strings.Join(own, ", "), list(t.Columns()), strings.Repeat(", ?", len(t.Columns())),
+		strings.Join(sets, ", "), stampColumn, deletedColumn)
+}
+
+// selectStatement takes the key, and gives the stamp, the generation and the features.
+func selectStatement(t store.Table) string {
+	columns := append([]string{stampColumn, generationColumn}, store.Identifiers(t.Features)...)
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND NOT %s",
+		strings.Join(columns, ", "), store.Identifier(t.Name), strings.Join(store.Identifiers(t.Key), " = ? AND "), deletedColumn)
+}
+
+// sweepStatement takes the generation.
+func sweepStatement(t store.Table) string {
+	sets := []string{stampColumn + " = ?1", deletedColumn + " = TRUE"}
+	for _, column := range store.Identifiers(slices.Concat(t.Features, t.Retired)) {
+		sets = append(sets, column+" = NULL")
+	}
+	return fmt.Sprintf("UPDATE %s SET %s WHERE %s < ?1 AND NOT %s", store.Identifier(t.Name), strings.Join(sets, ", "), stampColumn, deletedColumn)
+}

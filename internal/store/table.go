@@ -1,0 +1,161 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+)
+
+// Table defines a feature table.
+type Table struct {
+	// Name is the export's, the table's in the store, and the Feast view's.
+	Name string `json:"name"`
+	// Model is the warehouse table that the rows come from.
+	Model    table.Name   `json:"model"`
+	Key      table.Schema `json:"key"`
+	Features table.Schema `json:"features"`
+	// Generation is the stamp of the full export that brought this definition.
+	Generation int64 `json:"generation"`
+	// Retired lists the columns that are no longer exported. They stay, and every write sets them to NULL:
+	// CQL hides the cells of a column that was dropped and added again if their stamps precede the drop.
+	Retired table.Schema `json:"retired,omitempty"`
+}
+
+// Every feature table has these columns beside the model's.
+const (
+	// StampColumn holds the row's stamp. Having it marks a table as one that Sluice created.
+	StampColumn = table.HiddenPrefix + "stamp"
+	// GenerationColumn holds the generation of the definition by which the row was written.
+	GenerationColumn = table.HiddenPrefix + "generation"
+)
+
+// MaxKeyBytes bounds the text and bytes in one key. CQL's own limit is 64 KiB.
+const MaxKeyBytes = 16 << 10
+
+var tableName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,47}$`)
+
+// CheckName says why an export cannot have a name.
+func CheckName(name string) error {
+	if !tableName.MatchString(name) {
+		return fmt.Errorf("export name %q must be a letter followed by at most 47 letters, digits and underscores", name)
+	}
+	for _, prefix := range []string{"sluice_", "sqlite_"} {
+		if strings.HasPrefix(strings.ToLower(name), prefix) {
+			return fmt.Errorf("export name %q begins with %q, which is reserved; choose another", name, prefix)
+		}
+	}
+	return nil
+}
+
+// Validate says why no store could hold the table.
+func (t Table) Validate() error {
+	if err := CheckName(t.Name); err != nil {
+		return err
+	}
+	if len(t.Key) == 0 {
+		return errors.New("an export needs a key")
+	}
+	for _, c := range t.Key {
+		switch c.Type.Kind {
+		case table.KindFloat64, table.KindInterval, table.KindJSON, table.KindArray, table.KindStruct:
+			return fmt.Errorf("column %s is %s, which cannot be an export's key; cast it in the model's query", c.Name, c.Type)
+		}
+	}
+	columns := t.Columns()
+	for i, c := range columns {
+		if columns.Index(c.Name) != i {
+			return fmt.Errorf("column %s is exported twice", c.Name)
+		}
+	}
+	return nil
+}
+
+// Columns returns the key's columns and then the features.
+func (t Table) Columns() table.Schema { return slices.Concat(t.Key, t.Features) }
+
+// Evolve returns the definition that Define leaves when t exists and want is asked for.
+// Columns may come and go, but neither the key nor the type of any column, retired or not, may change.
+func (t Table) Evolve(want Table) (Table, error) {
+	if had, wanted := table.StructOf(t.Key...), table.StructOf(want.Key...); !had.Equal(wanted) {
+		return Table{}, fmt.Errorf("%w: its key is (%s), not (%s)", ErrIncompatible, describe(t.Key), describe(want.Key))
+	}
+	want.Retired = nil
+	for _, c := range slices.Concat(t.Features, t.Retired) {
+		switch i := want.Features.Index(c.Name); {
+		case i < 0:
+			want.Retired = append(want.Retired, c)
+		case !want.Features[i].Type.Equal(c.Type):
+			return Table{}, fmt.Errorf("%w: column %s is %s, not %s", ErrIncompatible, c.Name, c.Type, want.Features[i].Type)
+		}
+	}
+	return want, nil
+}
+
+func describe(columns table.Schema) string {
+	parts := make([]string, len(columns))
+	for i, c := range columns {
+		parts[i] = c.Name + " " + c.Type.String()
+	}
+	return strings.Join(parts, ", ")
+}
+
+// CheckKey says why no row can have a key. The rules are CQL's, and hold for every back end.
+func (t Table) CheckKey(key table.Row) error {
+	size := 0
+	for i, v := range key {
+		if v.IsNull() {
+			return fmt.Errorf("its key column %s is NULL", t.Key[i].Name)
+		}
+		size += len(v.Text())
+	}
+	if kind := key[0].Kind(); len(key) == 1 && size == 0 && (kind == table.KindString || kind == table.KindBytes) {
+		return fmt.Errorf("its key column %s is empty", t.Key[0].Name)
+	}
+	if size > MaxKeyBytes {
+		return fmt.Errorf("its key has %d bytes, and the limit is %d", size, MaxKeyBytes)
+	}
+	return nil
+}
+
+// CheckValues says why no row can have these values. The rules are CQL's, and hold for every back end.
+func (t Table) CheckValues(values table.Row) error {
+	if i := slices.IndexFunc(values, hasNullElement); i >= 0 {
+		return fmt.Errorf("column %s has an array with a NULL element", t.Features[i].Name)
+	}
+	return nil
+}
+
+func hasNullElement(v table.Value) bool {
+	return slices.ContainsFunc(v.Items(), func(item table.Value) bool {
+		return item.IsNull() && v.Kind() == table.KindArray || hasNullElement(item)
+	})
+}
+
+// Find returns the table of the given name, in any letter case.
+func Find(tables []Table, name string) (Table, bool) {
+	for _, t := range tables {
+		if strings.EqualFold(t.Name, name) {
+			return t, true
+		}
+	}
+	return Table{}, false
+}
+
+// Identifier quotes the name of a table or column for CQL and for SQLite.
+// It is in lower case, which is what a name that a user types without quotes means in CQL.
+func Identifier(name string) string {
+	return `"` + strings.ReplaceAll(strings.ToLower(name), `"`, `""`) + `"`
+}
+
+// Identifiers quotes the name of each column.
+func Identifiers(columns table.Schema) []string {
+	names := columns.Names()
+	for i, name := range names {
+		names[i] = Identifier(name)
+	}
+	return names
+}
