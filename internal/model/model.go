@@ -1,6 +1,7 @@
 package model
 
 import (
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
@@ -71,6 +72,8 @@ type UnknownSource struct {
 	Name string
 	// Tables holds names and globs. If it is empty, the source may have any table.
 	Tables []string
+	// At is where the source is declared.
+	At fault.Position
 }
 
 // Inputs is everything that models may read besides each other.

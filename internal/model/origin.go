@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strconv"
 	"strings"
 
 	"example.com/sluice/internal/fault"
@@ -20,8 +21,8 @@ type Origin struct {
 type Text interface {
 	// At returns the position of the character at a byte offset of the string.
 	At(offset int) fault.Position
-	// Folded reports whether the file's line breaks became spaces in the string.
-	Folded() bool
+	// Unfolded returns the string, at the same length, with a line break again for each that became a space.
+	Unfolded() string
 }
 
 // At returns the position of the value at a path, or else of the nearest one that holds it.
@@ -37,6 +38,9 @@ func (o Origin) At(path string) fault.Position {
 		path = path[:dot]
 	}
 }
+
+// item returns the path of a list's entry.
+func item(path string, i int) string { return path + "." + strconv.Itoa(i) }
 
 // Within returns the position of a byte offset in the SQL at a path.
 func (o Origin) Within(path string, offset int) fault.Position {

@@ -1,0 +1,129 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// needForChecks finds the other tables that the unit's checks read, and returns the worst of their states.
+func (c *compiler) needForChecks(u *unit) state {
+	worst := typed
+	need := func(name table.Name, at func() fault.Position) {
+		if name != u.Name {
+			worst = max(worst, c.need(u, name, at))
+		}
+	}
+	for i, check := range u.Checks {
+		switch path := item("checks", i) + "." + string(check.Kind); check.Kind {
+		case References:
+			need(check.Table, func() fault.Position { return u.Origin.At(path + ".table") })
+		case CustomSQL:
+			outline, ok := c.outline(u, path, check.SQL)
+			if ok && len(outline.Params) > 0 {
+				u.faults.Addf(u.paramAt(path, check.SQL, outline.Params[0]), "a check cannot use @%s; it sees the whole table", outline.Params[0])
+				ok = false
+			}
+			if !ok {
+				worst = failed
+				continue
+			}
+			for _, mention := range outline.Tables {
+				need(mention.Name, func() fault.Position { return u.Origin.Within(path, mention.Offset) })
+			}
+		}
+	}
+	return worst
+}
+
+// buildChecks sets the model's Checks and Needs. Unless the unit is typed, it leaves out the checks that may read other tables.
+func (c *compiler) buildChecks(u *unit, m *Model) {
+	m.Needs = slices.Clone(m.Inputs)
+	names := map[string]bool{}
+	for i, check := range u.Checks {
+		path := item("checks", i)
+		name := cmp.Or(check.Name, check.describe())
+		if names[name] {
+			u.faults.Addf(u.Origin.At(path+".name"), "an earlier check is also called %q; remove or rename one of them", name)
+		}
+		names[name] = true
+		if u.state != typed && (check.Kind == References || check.Kind == CustomSQL) {
+			continue
+		}
+		if query := c.buildCheck(u, m, check, path+"."+string(check.Kind)); query != nil {
+			m.Checks = append(m.Checks, warehouse.Check{Name: name, Query: query})
+			m.Needs = append(m.Needs, query.Tables()...)
+		}
+	}
+	slices.SortFunc(m.Needs, table.Name.Compare)
+	m.Needs = slices.DeleteFunc(slices.Compact(m.Needs), func(name table.Name) bool { return name == u.Name })
+
+	if e := m.Export; e != nil && len(e.Key) > 0 {
+		implied := len(m.Table.Key) > 0 && !slices.ContainsFunc(m.Table.Key, func(name string) bool { return !slices.Contains(e.Key, name) })
+		if !implied {
+			m.Checks = append(m.Checks, warehouse.Check{Name: "one row for each key of export " + e.Name, Query: m.repeated(e.Key)})
+		}
+	}
+}
+
+func (s CheckSpec) describe() string {
+	if s.Kind == References {
+		return fmt.Sprintf("%s references %s.%s", s.Columns[0], s.Table, s.To)
+	}
+	return fmt.Sprintf("%s(%s)", s.Kind, strings.Join(s.Columns, ", "))
+}
+
+// buildCheck returns the query for the rows that break a check, or nil after reporting why it cannot.
+func (c *compiler) buildCheck(u *unit, m *Model, check CheckSpec, path string) *sql.Query {
+	r := u.resolver(m.Table.Schema)
+	switch check.Kind {
+	case NotNull:
+		if columns := r.Columns(path, check.Columns); len(columns) > 0 {
+			return m.missing(columns)
+		}
+	case Unique:
+		if columns := r.Key(path, check.Columns); len(columns) > 0 {
+			return m.repeated(columns)
+		}
+	case AcceptedValues:
+		if columns := r.comparable(path+".column", check.Columns); len(columns) > 0 {
+			return m.unaccepted(columns[0], u.parseValues(path+".values", check.Values, m.Table.Schema.Pick(columns...)[0]))
+		}
+	case References:
+		schema, _ := c.graph.Schema(check.Table)
+		target := Resolver{Table: check.Table, Schema: schema, Origin: u.Origin, Faults: &u.faults}
+		from, to := r.comparable(path+".column", check.Columns), target.comparable(path+".to", []string{check.To})
+		if len(from) == 0 || len(to) == 0 {
+			return nil
+		}
+		a, b := m.Table.Schema.Pick(from...)[0], schema.Pick(to...)[0]
+		if fits(a.Type, b.Type) || fits(b.Type, a.Type) {
+			return m.dangling(a.Name, check.Table, b)
+		}
+		u.faults.Addf(u.Origin.At(path+".to"), "column %q is %s and %s.%s is %s, which cannot be compared", a.Name, a.Type, check.Table, b.Name, b.Type)
+	case CustomSQL:
+		return c.analyze(u, path, check.SQL, sql.Env{Tables: c.graph})
+	}
+	return nil
+}
+
+func (r Resolver) comparable(path string, names []string) []string {
+	return r.columnsExcept(path, names, "be compared", table.KindArray, table.KindStruct, table.KindJSON)
+}
+
+func (u *unit) parseValues(path string, texts []string, column table.Column) []table.Value {
+	values := make([]table.Value, len(texts))
+	for i, text := range texts {
+		var err error
+		if values[i], err = table.Parse(column.Type, text); err != nil {
+			u.faults.Addf(u.Origin.At(item(path, i)), "column %q: %v", column.Name, err)
+		}
+	}
+	return values
+}

@@ -1,0 +1,203 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Compile checks models against their inputs and each other. It always returns a graph, which holds
+// the models that have no errors and need none that has. Faults are sorted, and each is reported
+// where it arises: a model that reads a faulty one is checked only as far as its own text allows.
+func Compile(specs []*Spec, inputs Inputs, analyzer sql.Analyzer) (*Graph, fault.List) {
+	c := &compiler{
+		analyzer: analyzer,
+		graph:    &Graph{models: map[table.Name]*Model{}, inputs: map[table.Name]Input{}, dependents: map[table.Name][]*Model{}},
+		units:    make(map[table.Name]*unit, len(specs)),
+		unknown:  inputs.Unknown,
+		missed:   map[string]bool{},
+		hints:    map[table.Name]string{},
+		exports:  map[string]*Spec{},
+	}
+	for _, input := range inputs.Tables {
+		if input.Schema != nil {
+			input.Schema = input.Schema.Visible()
+		}
+		c.graph.inputs[input.Name] = input
+	}
+	for _, u := range c.declare(specs) {
+		c.visit(u)
+	}
+	c.warnOfPending()
+	c.link()
+	return c.graph, c.faults.Sorted()
+}
+
+// compiler holds one run of Compile. Until link, graph.models also has the models whose columns
+// are known in spite of their errors, so that those downstream can be checked.
+type compiler struct {
+	analyzer sql.Analyzer
+	graph    *Graph
+	units    map[table.Name]*unit
+	unknown  []UnknownSource
+	faults   fault.List
+
+	stack   []*unit               // the units being visited, each reading the next
+	done    []*unit               // in dependency order
+	missed  map[string]bool       // the unknown sources that some model reads
+	hints   map[table.Name]string // suggestions made so far
+	exports map[string]*Spec      // by lower-case name
+}
+
+// unit is a model being compiled.
+type unit struct {
+	*Spec
+	faults  fault.List
+	outline sql.Outline
+	// depth is one more than the unit's index in the stack while it is there, and otherwise 0.
+	depth   int
+	visited bool
+	state   state
+}
+
+// state is how much is known of a table. A model's is at best the worst of its inputs'.
+type state uint8
+
+const (
+	typed   state = iota // its columns are known
+	pending              // it depends on a source whose schemas are not known
+	failed               // a fault, reported already, hides its columns
+)
+
+// declare returns a unit for each spec in order of name, refusing names that differ only in letter case.
+func (c *compiler) declare(specs []*Spec) []*unit {
+	tables, datasets := map[string]table.Name{}, map[string]string{}
+	for _, name := range c.graph.Names() {
+		tables[strings.ToLower(name.String())], datasets[strings.ToLower(name.Dataset)] = name, name.Dataset
+	}
+	var units []*unit
+	for _, spec := range slices.SortedStableFunc(slices.Values(specs), func(a, b *Spec) int { return a.Name.Compare(b.Name) }) {
+		name, at := spec.Name, spec.Origin.At("table_name")
+		other, taken := tables[strings.ToLower(name.String())]
+		dataset, seen := datasets[strings.ToLower(name.Dataset)]
+		switch {
+		case c.units[name] != nil:
+			c.faults.Addf(at, "model %s is also defined in %s; keep one of the files", name, c.units[name].Origin.File)
+			continue
+		case other == name:
+			c.faults.Addf(at, "%s is both a model and a table that Sluice does not build; rename one of them", name)
+			continue
+		case taken:
+			c.faults.Addf(at, "%s differs from %s only in letter case; rename one of them", name, other)
+		case seen && dataset != name.Dataset:
+			c.faults.Addf(at, "dataset %s differs from %s only in letter case; rename one of them", name.Dataset, dataset)
+		default:
+			tables[strings.ToLower(name.String())], datasets[strings.ToLower(name.Dataset)] = name, name.Dataset
+			c.units[name] = &unit{Spec: spec}
+		}
+		if c.units[name] == nil {
+			c.units[name] = &unit{Spec: spec, visited: true, state: failed}
+		}
+		units = append(units, c.units[name])
+	}
+	return units
+}
+
+// visit compiles a unit after all that it needs.
+func (c *compiler) visit(u *unit) {
+	if u.visited {
+		return
+	}
+	c.stack = append(c.stack, u)
+	u.visited, u.depth = true, len(c.stack)
+	c.compile(u)
+	c.stack, u.depth = c.stack[:len(c.stack)-1], 0
+	u.outline.Canonical = "" // large, and no longer needed
+	c.done = append(c.done, u)
+	c.faults = append(c.faults, u.faults...)
+}
+
+func (c *compiler) compile(u *unit) {
+	if !c.parse(u) {
+		u.state = failed
+		return
+	}
+	for _, mention := range u.outline.Tables {
+		u.state = max(u.state, c.need(u, mention.Name, func() fault.Position { return u.Origin.Within("query", mention.Offset) }))
+	}
+	if !u.checkParams() {
+		u.state = failed
+	}
+	var query *sql.Query
+	if u.state == typed {
+		query = c.analyze(u, "query", u.Query, sql.Env{Tables: c.graph, Params: windowParams})
+	}
+	if u.Broken {
+		u.state = failed
+		return
+	}
+	checks := c.needForChecks(u)
+	c.checkStrategy(u)
+	c.checkTiming(u, query)
+	c.claimExport(u)
+	switch {
+	case query != nil && u.checkResult(query):
+		u.state = checks
+		c.build(u, query)
+	case u.state == pending:
+		u.checkUntyped()
+	default:
+		u.state = failed
+	}
+}
+
+var windowParams = map[string]table.Type{WindowStart: table.Of(table.KindTimestamp), WindowEnd: table.Of(table.KindTimestamp)}
+
+// build makes the model of a unit whose columns are known.
+func (c *compiler) build(u *unit, query *sql.Query) {
+	m := &Model{Spec: u.Spec, Query: query, Inputs: query.Tables(), Windowed: u.windowed(), ReadsClock: query.ReadsClock()}
+	schema := u.Schema
+	if schema == nil {
+		schema = query.Schema
+	}
+	m.Table = u.layOut(schema)
+	c.graph.models[u.Name] = m
+
+	flow := traceFlow(query)
+	for _, column := range schema {
+		inputs := flow.trace(m.output(column.Name).ID).inputs
+		m.Lineage = append(m.Lineage, inputs)
+		if containsFold(u.PII, column.Name) || slices.ContainsFunc(inputs, c.isPII) {
+			m.PII = append(m.PII, column.Name)
+		}
+	}
+	switch {
+	case u.Strategy == Append && !m.Windowed:
+		m.AppendOnly = true
+		if what := acrossRows(query.Root); what != "" {
+			u.refuseAppend(what)
+		}
+	case u.Strategy == Merge && m.Windowed && u.Schedule != nil && len(m.Table.Key) > 0 && c.overwritesTotals(m, flow):
+		u.warnOfOverwriting("")
+	}
+	m.Export = u.resolveExport(schema)
+	c.checkExportedPII(u, m)
+	c.buildChecks(u, m)
+	m.Definition = define(m, u.outline.Canonical, flow)
+	m.Fingerprint = m.Definition.Fingerprint()
+}
+
+func (m *Model) output(name string) sql.Column {
+	return m.Query.Outputs[m.Query.Schema.Index(name)].Column
+}
+
+func (c *compiler) isPII(column ColumnName) bool {
+	return containsFold(c.graph.PII(column.Table), column.Column)
+}
+
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}

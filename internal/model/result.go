@@ -1,0 +1,161 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// MaxColumns is BigQuery's limit on a table's columns.
+const MaxColumns = 10_000
+
+var reservedPrefixes = []string{
+	table.HiddenPrefix, "_partition", "_table_", "_file_", "_row_timestamp", "__root__", "_colidentifier",
+	"_change_sequence_number", "_change_type", "_change_timestamp",
+}
+
+// CheckColumnName says why a table cannot have a column of that name, or returns nil.
+func CheckColumnName(name string) error {
+	const longest = 300
+	forbidden := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune("!\"$()*,./;?@[\\]^`{}~", r) }
+	if name == "" {
+		return errors.New("a column needs a name")
+	}
+	if utf8.RuneCountInString(name) > longest {
+		return fmt.Errorf("a column's name may have at most %d characters", longest)
+	}
+	if i := strings.IndexFunc(name, forbidden); i >= 0 {
+		r, _ := utf8.DecodeRuneInString(name[i:])
+		return fmt.Errorf("column %q has %q in its name, which BigQuery forbids; rename it", name, r)
+	}
+	for _, prefix := range reservedPrefixes {
+		if strings.HasPrefix(strings.ToLower(name), prefix) {
+			return fmt.Errorf("column %q begins with %s, which is reserved; rename it", name, name[:len(prefix)])
+		}
+	}
+	return nil
+}
+
+// checkResult reports whether the query's columns can be stored, and fit the schema if there is one.
+func (u *unit) checkResult(query *sql.Query) bool {
+	before := len(u.faults)
+	if len(query.Outputs) > MaxColumns {
+		u.faults.Addf(u.Origin.At("query"), "the query gives %d columns, and a table may have at most %d", len(query.Outputs), MaxColumns)
+		return false
+	}
+	seen := make(map[string]bool, len(query.Outputs))
+	for i, output := range query.Outputs {
+		err := CheckColumnName(output.Name)
+		switch _, unnamed := query.Layout.Unnamed[i]; {
+		case unnamed || output.Name == "":
+			err = fmt.Errorf("column %d of the query has no name; add AS and a name", i+1)
+		case seen[strings.ToLower(output.Name)]:
+			err = fmt.Errorf("the query gives two columns called %q; rename one with AS", output.Name)
+		case err == nil:
+			err = checkFields(output.Name, output.Column.Type)
+		}
+		if err != nil {
+			u.faults.Addf(u.Origin.Within("query", output.Offset), "%v", err)
+		}
+		seen[strings.ToLower(output.Name)] = true
+	}
+	if len(u.faults) == before && u.Schema != nil {
+		u.matchSchema(query)
+	}
+	return len(u.faults) == before
+}
+
+func checkFields(column string, t table.Type) error {
+	if t.Kind == table.KindArray {
+		t = *t.Elem
+	}
+	for i, field := range t.Fields {
+		if field.Name == "" || t.Fields.Index(field.Name) != i {
+			return fmt.Errorf("field %d of column %q needs a name of its own; add AS and a name", i+1, column)
+		}
+		if err := checkFields(column+"."+field.Name, field.Type); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unit) matchSchema(query *sql.Query) {
+	var extra []string
+	for _, c := range query.Schema {
+		if u.Schema.Index(c.Name) < 0 {
+			extra = append(extra, c.Name)
+		}
+	}
+	for i, want := range u.Schema {
+		entry := item("schema", i)
+		at := query.Schema.Index(want.Name)
+		if at < 0 {
+			u.faults.Addf(u.Origin.At(entry+".name"), "schema has column %q, which the query does not give%s", want.Name, fault.DidYouMean(want.Name, extra))
+			if meant, ok := fault.Closest(want.Name, extra); ok {
+				extra = slices.DeleteFunc(extra, func(name string) bool { return name == meant })
+			}
+		} else if got := query.Schema[at].Type; !fits(got, want.Type) {
+			u.faults.Addf(u.Origin.At(entry+".type"), "column %q is %s in schema, but the query gives %s; change the type here, or CAST in the query",
+				want.Name, want.Type, got)
+		}
+	}
+	for _, name := range extra {
+		u.faults.Addf(u.Origin.Within("query", query.Outputs[query.Schema.Index(name)].Offset),
+			"the query gives column %q, which schema lacks; add it there, or leave it out here", name)
+	}
+}
+
+// widenings lists the kinds that each kind may be stored as. Only those to FLOAT64 can round.
+var widenings = map[table.Kind][]table.Kind{
+	table.KindInt64:      {table.KindNumeric, table.KindBigNumeric, table.KindFloat64},
+	table.KindNumeric:    {table.KindBigNumeric, table.KindFloat64},
+	table.KindBigNumeric: {table.KindFloat64},
+	table.KindDate:       {table.KindDatetime},
+}
+
+// fits reports whether a CAST may take one type to the other unasked. GoogleSQL casts a struct's
+// fields by position and an array's elements not at all.
+func fits(from, to table.Type) bool {
+	if from.Kind == table.KindStruct && to.Kind == table.KindStruct {
+		return slices.EqualFunc(from.Fields, to.Fields, func(a, b table.Column) bool {
+			return strings.EqualFold(a.Name, b.Name) && fits(a.Type, b.Type)
+		})
+	}
+	return from.Equal(to) || slices.Contains(widenings[from.Kind], to.Kind)
+}
+
+// Conform returns a query for q's rows in the table's columns: matched by name, in the table's
+// order, and cast to its types. q is the model's Query or a variant that has at least its columns.
+// The result may hold q as a bound query, so give q its parameters and bindings first.
+func (m *Model) Conform(q *sql.Query) *sql.Query {
+	if slices.EqualFunc(q.Schema, m.Table.Schema, func(a, b table.Column) bool { return a.Name == b.Name && a.Type.Equal(b.Type) }) {
+		return q
+	}
+	// Binding q, rather than building on its tree, keeps the user's text for BigQuery.
+	result := warehouse.WorkTable("result", m.Table.Name)
+	scan := sql.NewTableScan(result, q.Schema)
+	project := &sql.Project{Input: scan}
+	outputs := make([]sql.Output, len(m.Table.Schema))
+	for i, want := range m.Table.Schema {
+		column := scan.Cols[q.Schema.Index(want.Name)]
+		if !column.Type.Equal(want.Type) {
+			cast := &sql.Cast{Expr: column.Read(), Type: want.Type}
+			column = sql.NewColumn(want.Name, want.Type)
+			project.Computed = append(project.Computed, sql.Computed{Column: column, Expr: cast})
+		}
+		outputs[i] = sql.Output{Name: want.Name, Column: column}
+	}
+	if len(project.Computed) == 0 {
+		return sql.New(scan, outputs...).Bind(result, q)
+	}
+	return sql.New(project, outputs...).Bind(result, q)
+}

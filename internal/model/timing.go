@@ -1,0 +1,45 @@
+package model
+
+import (
+	"slices"
+
+	"example.com/sluice/internal/sql"
+)
+
+// checkTiming applies the rules on when a model runs. query is nil if it could not be analysed.
+func (c *compiler) checkTiming(u *unit, query *sql.Query) {
+	if !u.windowed() && len(u.outline.Params) == 0 {
+		for key, given := range map[string]bool{"window": !u.Window.IsZero(), "start": !u.Start.IsZero(), "lateness": u.Lateness != nil} {
+			if given {
+				u.faults.Addf(u.Origin.At(key), "%s has no effect, because the query uses neither @window_start nor @window_end; "+
+					"filter its input by them, or remove %[1]s", key)
+			}
+		}
+	}
+	if u.Schedule != nil {
+		if u.Lag != 0 {
+			u.faults.Warnf(u.Origin.At("lag"), "lag has no effect on a model with a schedule; remove one of them")
+		}
+		return
+	}
+	const remedy = `add one, such as schedule: "0 * * * *"`
+	external := slices.IndexFunc(u.outline.Tables, func(m sql.Mention) bool { return c.graph.inputs[m.Name].Kind == ExternalInput })
+	switch {
+	case u.windowed():
+		name := WindowStart
+		if !slices.Contains(u.outline.Params, name) {
+			name = WindowEnd
+		}
+		u.faults.Addf(u.paramAt("query", u.Query, name), "@%s needs a schedule, whose ticks end the windows; %s", name, remedy)
+	case external >= 0:
+		mention := u.outline.Tables[external]
+		u.faults.Addf(u.Origin.Within("query", mention.Offset), "Sluice cannot see changes to the external table %s, so this model needs a schedule; %s",
+			mention.Name, remedy)
+	case query != nil && query.ReadsClock():
+		offset := 0
+		if len(query.Layout.Clocks) > 0 {
+			offset = query.Layout.Clocks[0].Span.Start
+		}
+		u.faults.Addf(u.Origin.Within("query", offset), "a query that reads the clock needs a schedule; %s", remedy)
+	}
+}
