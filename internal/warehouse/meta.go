@@ -3,6 +3,7 @@ package warehouse
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/sluice/internal/table"
@@ -10,9 +11,10 @@ import (
 
 // The metadata log's tables. They are insert-only, and have no versions or feeds.
 var (
-	RunsTable    = table.Name{Dataset: MetaDataset, Table: "runs"}
-	StartsTable  = table.Name{Dataset: MetaDataset, Table: "starts"}
-	LineageTable = table.Name{Dataset: MetaDataset, Table: "lineage"}
+	RunsTable        = table.Name{Dataset: MetaDataset, Table: "runs"}
+	StartsTable      = table.Name{Dataset: MetaDataset, Table: "starts"}
+	LineageTable     = table.Name{Dataset: MetaDataset, Table: "lineage"}
+	DeadLettersTable = table.Name{Dataset: MetaDataset, Table: "dead_letters"}
 )
 
 // Entry is rows for one of the MetaTables, in its schema.
@@ -74,6 +76,31 @@ func (r Run) row() table.Row {
 	}
 }
 
+// DeadLetter is a record of an event topic that could not be loaded.
+type DeadLetter struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Key and Value are the record's bytes, or nil where it had none.
+	Key, Value []byte
+	Cause      error
+	Logged     time.Time
+}
+
+// Row returns the letter's row in meta.dead_letters.
+func (d DeadLetter) Row() table.Row {
+	bytes := func(b []byte) table.Value {
+		if b == nil {
+			return table.Null
+		}
+		return table.Bytes(b)
+	}
+	return table.Row{
+		table.String(d.Topic), table.Int64(int64(d.Partition)), table.Int64(d.Offset), bytes(d.Key), bytes(d.Value),
+		table.String(strings.ToValidUTF8(d.Cause.Error(), "\uFFFD")), table.Instant(d.Logged),
+	}
+}
+
 // MetaTables defines the metadata log. A back end creates these tables when it opens.
 func MetaTables() []Table {
 	column := func(name string, kind table.Kind) table.Column { return table.Column{Name: name, Type: table.Of(kind)} }
@@ -92,10 +119,15 @@ func MetaTables() []Table {
 	lineage := table.Schema{
 		text("model"), text("definition"), text("column_name"), text("input"), text("input_column"), instant("logged_at"),
 	}
+	deadLetters := table.Schema{
+		text("topic"), number("kafka_partition"), number("kafka_offset"),
+		column("key", table.KindBytes), column("value", table.KindBytes), text("cause"), instant("logged_at"),
+	}
 	byStart := &Partition{Column: "started_at", Granularity: "DAY"}
 	return []Table{
 		{Name: StartsTable, Description: "One row for each run that began", Schema: start, Partition: byStart, NoFeed: true},
 		{Name: RunsTable, Description: "One row for each run that ended", Schema: slices.Concat(start, end), Partition: byStart, NoFeed: true},
 		{Name: LineageTable, Description: "The input columns behind each column of each model definition", Schema: lineage, NoFeed: true},
+		{Name: DeadLettersTable, Description: "One row for each event that could not be loaded", Schema: deadLetters, NoFeed: true},
 	}
 }
