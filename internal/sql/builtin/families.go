@@ -1,0 +1,5 @@
+package builtin
+
+func families() []family {
+	return []family{arithmeticFunctions}
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"example.com/sluice/internal/table"
+)
+
+// Conn is a connection, with its own transaction and temporary tables. It is for one goroutine at
+// a time, and runs one statement at a time: finish or leave the loop over a Query before the next.
+type Conn struct{ handle duckdb.Connection }
+
+// Close releases the connection, and rolls back a transaction that is still open.
+func (c *Conn) Close() { duckdb.Disconnect(&c.handle) }
+
+// Exec runs one or more statements, and returns how many rows the last one inserted, updated or deleted.
+func (c *Conn) Exec(ctx context.Context, sqlText string) (int64, error) {
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	defer c.interruptOn(ctx)()
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.Query(c.handle, sqlText, &result) == duckdb.StateError {
+		return 0, failure(ctx, resultError(&result))
+	}
+	return int64(duckdb.RowsChanged(&result)), nil
+}
+
+// Query streams the rows of one statement, whose columns match schema by position.
+// The caller may keep the rows. An error ends the sequence.
+func (c *Conn) Query(ctx context.Context, sqlText string, schema table.Schema) iter.Seq2[table.Row, error] {
+	return func(yield func(table.Row, error) bool) {
+		if err := c.stream(ctx, sqlText, schema, func(row table.Row) bool { return yield(row, nil) }); err != nil {
+			yield(nil, failure(ctx, err))
+		}
+	}
+}
+
+func (c *Conn) stream(ctx context.Context, sqlText string, schema table.Schema, yield func(table.Row) bool) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	defer c.interruptOn(ctx)()
+	var statement duckdb.PreparedStatement
+	defer duckdb.DestroyPrepare(&statement)
+	if duckdb.Prepare(c.handle, sqlText, &statement) == duckdb.StateError {
+		return newError(duckdb.PrepareError(statement))
+	}
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.ExecutePreparedStreaming(statement, &result) == duckdb.StateError { //nolint:staticcheck // the C API has no other way to stream
+		return resultError(&result)
+	}
+	if n := int(duckdb.ColumnCount(&result)); n != len(schema) {
+		return fmt.Errorf("the query gives %d columns, not %d", n, len(schema))
+	}
+	for ctx.Err() == nil {
+		chunk := duckdb.FetchChunk(result)
+		if chunk.Ptr == nil {
+			if duckdb.ResultError(&result) != "" {
+				return resultError(&result)
+			}
+			return nil
+		}
+		rows, err := readChunk(chunk, schema)
+		duckdb.DestroyDataChunk(&chunk)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if !yield(row) {
+				return nil
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func readChunk(chunk duckdb.DataChunk, schema table.Schema) ([]table.Row, error) {
+	rows := make([]table.Row, duckdb.DataChunkGetSize(chunk))
+	values := make([]table.Value, len(rows)*len(schema))
+	for i := range rows {
+		rows[i], values = values[:len(schema):len(schema)], values[len(schema):]
+	}
+	for j, column := range schema {
+		read, err := newReader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(j)), column.Type)
+		for i := 0; err == nil && i < len(rows); i++ {
+			rows[i][j], err = read(i)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", column.Name, err)
+		}
+	}
+	return rows, nil
+}
+
+// interruptOn interrupts the connection's statement if ctx ends before the returned function is called.
+func (c *Conn) interruptOn(ctx context.Context) func() {
+	finished, stopped := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		// DuckDB forgets an interrupt when a statement starts, so one may not be enough.
+		for again := time.Tick(5 * time.Millisecond); ; {
+			duckdb.Interrupt(c.handle)
+			select {
+			case <-finished:
+				return
+			case <-again:
+			}
+		}
+	})
+	return func() {
+		if !stop() {
+			close(finished)
+			<-stopped
+		}
+	}
+}
+
+// failure prefers the context's error to that of the interrupted statement.
+func failure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package engine
+
+/*
+void sluiceCall(void *, void *, void *);
+*/
+import "C"
+
+import (
+	"fmt"
+	"unsafe"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"example.com/sluice/internal/sql/builtin"
+	"example.com/sluice/internal/sql/render"
+	"example.com/sluice/internal/table"
+)
+
+// registerFunctions makes package builtin callable from SQL. There is one DuckDB function for each result
+// type, whose first argument is a builtin.Signature. They live in the system catalog, which is not stored.
+func (db *DB) registerFunctions() error {
+	conn, err := db.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	parameters := []duckdb.LogicalType{duckdb.CreateLogicalType(duckdb.TypeVarchar), duckdb.CreateLogicalType(duckdb.TypeAny)}
+	defer destroyTypes(parameters)
+	for name, t := range render.DuckDBCallbacks() {
+		function, result := duckdb.CreateScalarFunction(), logicalType(t)
+		duckdb.ScalarFunctionSetName(function, name)
+		duckdb.ScalarFunctionAddParameter(function, parameters[0])
+		duckdb.ScalarFunctionSetVarargs(function, parameters[1])
+		duckdb.ScalarFunctionSetReturnType(function, result)
+		duckdb.ScalarFunctionSetSpecialHandling(function)
+		duckdb.ScalarFunctionSetFunction(function, C.sluiceCall)
+		state := duckdb.RegisterScalarFunction(conn.handle, function)
+		duckdb.DestroyScalarFunction(&function)
+		duckdb.DestroyLogicalType(&result)
+		if state == duckdb.StateError {
+			return fmt.Errorf("open DuckDB: cannot register the function %s", name)
+		}
+	}
+	return nil
+}
+
+//export sluiceCall
+func sluiceCall(info, input, output unsafe.Pointer) {
+	defer func() { // a panic must not unwind through DuckDB
+		if cause := recover(); cause != nil {
+			duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, fmt.Sprint("internal error in a SQL function: ", cause))
+		}
+	}()
+	if err := call(duckdb.DataChunk{Ptr: input}, duckdb.Vector{Ptr: output}); err != nil {
+		duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, err.Error())
+	}
+}
+
+func call(input duckdb.DataChunk, output duckdb.Vector) error {
+	size := int(duckdb.DataChunkGetSize(input))
+	if size == 0 {
+		return nil
+	}
+	f, err := lookUp(string(element[text](duckdb.VectorGetData(duckdb.DataChunkGetVector(input, 0)), 0).bytes()))
+	if err != nil {
+		return err
+	}
+	readers := make([]reader, len(f.Args))
+	for j, t := range f.Args {
+		if readers[j], err = newReader(duckdb.DataChunkGetVector(input, duckdb.IdxT(j+1)), t); err != nil {
+			return err
+		}
+	}
+	write, args := newWriter(output, f.Result), make([]table.Value, len(readers))
+	for i := range size {
+		for j, read := range readers {
+			if args[j], err = read(i); err != nil {
+				return err
+			}
+		}
+		result, err := f.Call(args)
+		if err == nil {
+			err = write(i, result)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var functions, _ = lru.New[string, *builtin.Function](1024) // fails only for a size below 1
+
+func lookUp(encoded string) (*builtin.Function, error) {
+	if f, ok := functions.Get(encoded); ok {
+		return f, nil
+	}
+	f, err := builtin.Decode(encoded)
+	if err == nil {
+		functions.Add(encoded, f)
+	}
+	return f, err
+}
