@@ -52,6 +52,8 @@ type Table struct {
 	Key       []string `json:"key"`
 	// SchemaID is the registry's id for the table's current envelope. [Decoder.Schema] gives its columns.
 	SchemaID int `json:"schema_id"`
+	// Dropped lists the columns that the table has lost since its snapshot began.
+	Dropped []string `json:"dropped,omitempty"`
 	// Storage is the source's own note of how the table is stored, by which it notices changes that its log omits.
 	Storage string `json:"storage,omitempty"`
 	// Ends holds, for each partition, the offset after the last record that the cut covers.
@@ -72,7 +74,8 @@ type Snapshot struct {
 	// Cursor is the source's own token for the last row read, and Scanned says that none follows it.
 	Cursor  string `json:"cursor,omitempty"`
 	Scanned bool   `json:"scanned,omitempty"`
-	// From is a commit position. The snapshot stands in for the table's earlier changes, which are not sent.
+	// From, until reading begins, is the commit position that the stream must reach first. Earlier changes
+	// that have no exact form are left out, and if there were any earlier changes, the ID is then replaced.
 	From uint64 `json:"from,omitempty"`
 }
 

@@ -64,8 +64,16 @@ type Layout struct {
 	// Params are the uses of parameters, and Clocks the calls of CURRENT_DATE and its kin.
 	Params []ParamUse
 	Clocks []ClockUse
-	// Unnamed gives, by output, where to add the alias that a column lacks.
-	Unnamed map[int]int
+	// Aliases give columns the names that they have in the query's Schema but not in its text.
+	// If that cannot be done by adding to the text, Misnamed is set.
+	Aliases  []Alias
+	Misnamed bool
+}
+
+// Alias is a name to add to the text.
+type Alias struct {
+	Offset int
+	Name   string
 }
 
 // ParamUse is a parameter in the text.

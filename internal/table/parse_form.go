@@ -2,11 +2,10 @@ package table
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"example.com/sluice/internal/fault"
 )
 
 // Form is a column together with what a richer schema, such as Avro's, says of how it is written.
@@ -59,20 +58,7 @@ func (f *Form) Field(name string) (int, error) {
 			return i, nil
 		}
 	}
-	nearest, least := "", min(len(name)/2, 3)+1
-	for i := range f.Fields {
-		known := f.Fields[i].Name
-		if len(name) > len(known)+least {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(known)); d < least {
-			nearest, least = known, d
-		}
-	}
-	if nearest != "" {
-		return -1, fmt.Errorf("the schema has no such field; did you mean %q?", nearest)
-	}
-	return -1, errors.New("the schema has no such field")
+	return -1, errors.New("the schema has no such field" + fault.DidYouMean(name, f.Type.Fields.Names()))
 }
 
 // FieldError is a fault in one part of a row.

@@ -18,14 +18,24 @@ func ParseJSON(t Type, data []byte) (Value, error) {
 	return Parser{}.JSON(&form, data)
 }
 
-var jsonDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+// jsonReader reads one document.
+type jsonReader struct {
+	Parser
+	decoder jsontext.Decoder
+	// budget counts the struct fields still allowed. One that is left out takes memory but no input.
+	budget int
+}
+
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
 // JSON is ParseJSON for a value of the given form. A fault inside the value is a *FieldError.
 func (p Parser) JSON(f *Form, data []byte) (Value, error) {
-	d, _ := jsonDecoders.Get().(*jsontext.Decoder)
-	defer jsonDecoders.Put(d)
+	r, _ := jsonReaders.Get().(*jsonReader)
+	defer jsonReaders.Put(r)
+	r.Parser, r.budget = p, 1<<20+len(data)
+	d := &r.decoder
 	d.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
-	v, err := p.read(d, f)
+	v, err := r.read(f)
 	if err != nil {
 		return Null, err
 	}
@@ -35,20 +45,21 @@ func (p Parser) JSON(f *Form, data []byte) (Value, error) {
 	return v, nil
 }
 
-func (p Parser) read(d *jsontext.Decoder, f *Form) (Value, error) {
+func (r *jsonReader) read(f *Form) (Value, error) {
+	d := &r.decoder
 	switch next, kind := d.PeekKind(), f.Type.Kind; {
 	case next == '{' && kind == KindStruct:
-		return p.readStruct(d, f)
+		return r.readStruct(f)
 	case next == '{' && f.Map:
-		return p.readMap(d, &f.Elem.Fields[1])
+		return r.readMap(&f.Elem.Fields[1])
 	case next == '[' && kind == KindArray && !f.Map:
-		return p.readArray(d, f.Elem)
+		return r.readArray(f.Elem)
 	}
 	raw, err := d.ReadValue()
 	if err != nil {
 		return Null, syntaxError(err)
 	}
-	return p.token(f, raw)
+	return r.token(f, raw)
 }
 
 // token reads a JSON value that is not one of the form's own arrays or objects.
@@ -96,7 +107,11 @@ func mismatch(f *Form, raw jsontext.Value) error {
 	}
 }
 
-func (p Parser) readStruct(d *jsontext.Decoder, f *Form) (Value, error) {
+func (r *jsonReader) readStruct(f *Form) (Value, error) {
+	d := &r.decoder
+	if r.budget -= len(f.Fields); r.budget < 0 {
+		return Null, errors.New("the value has too many fields in all; split it")
+	}
 	values, given := make([]Value, len(f.Fields)), make([]bool, len(f.Fields))
 	i := -1
 	err := members(d, func(name string) (err error) {
@@ -110,7 +125,7 @@ func (p Parser) readStruct(d *jsontext.Decoder, f *Form) (Value, error) {
 			return errRepeated
 		}
 		given[i] = true
-		values[i], err = p.read(d, &f.Fields[i])
+		values[i], err = r.read(&f.Fields[i])
 		return err
 	})
 	if err != nil {
@@ -129,7 +144,8 @@ func (p Parser) readStruct(d *jsontext.Decoder, f *Form) (Value, error) {
 
 var errRepeated = errors.New("it is given twice")
 
-func (p Parser) readMap(d *jsontext.Decoder, f *Form) (Value, error) {
+func (r *jsonReader) readMap(f *Form) (Value, error) {
+	d := &r.decoder
 	var entries []Value
 	given := map[string]bool{}
 	err := members(d, func(key string) error {
@@ -137,20 +153,21 @@ func (p Parser) readMap(d *jsontext.Decoder, f *Form) (Value, error) {
 			return errRepeated
 		}
 		given[key] = true
-		v, err := p.read(d, f)
+		v, err := r.read(f)
 		entries = append(entries, Struct(String(key), v))
 		return err
 	})
 	return Array(entries...), err
 }
 
-func (p Parser) readArray(d *jsontext.Decoder, f *Form) (Value, error) {
+func (r *jsonReader) readArray(f *Form) (Value, error) {
+	d := &r.decoder
 	if err := skipToken(d); err != nil {
 		return Null, err
 	}
 	var items []Value
 	for d.PeekKind() != ']' {
-		v, err := p.read(d, f)
+		v, err := r.read(f)
 		if err != nil {
 			return Null, InElement(len(items), err)
 		}

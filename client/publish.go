@@ -1,0 +1,101 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+)
+
+// PublishOptions say how to read rows. The zero value takes JSON Lines, and refuses
+// whatever is invalid or ambiguous.
+type PublishOptions struct {
+	// CSV says that the input is CSV with a header.
+	CSV bool
+	// SkipInvalid publishes the valid rows even if others are invalid.
+	SkipInvalid bool
+	// TruncateTimes drops the digits of a second that a field cannot hold, such as time.Now's nanoseconds.
+	TruncateTimes bool
+	// DateOrder is "dmy" or "mdy", for dates such as 01/02/2024.
+	DateOrder string
+	// Decimal is "point" or "comma", for numbers such as 1,234.
+	Decimal string
+	// Null is the text of a CSV cell that is NULL. With it set, an empty cell of a string field is "".
+	Null string
+	// Charset names the input's encoding, such as windows-1252, unless that is UTF-8 or has a byte order mark.
+	Charset string
+}
+
+// Publish sends events to a topic, each as encoding/json writes it, and returns once Kafka has them.
+// Errors are those of PublishFrom, where line 1 is the first event.
+func Publish[E any](ctx context.Context, c *Client, topic string, events []E, options PublishOptions) (Receipt, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	for i, event := range events {
+		if err := encoder.Encode(event); err != nil {
+			return Receipt{}, fmt.Errorf("publish to %s: nothing was published: event %d: %w", topic, i+1, err)
+		}
+	}
+	options.CSV, options.Charset = false, ""
+	return c.PublishFrom(ctx, topic, &body, options)
+}
+
+// PublishFrom streams rows to a topic, and returns once Kafka has them. The server checks every
+// row before it publishes any. If it refuses them, or Kafka fails midway, the error is a *PublishError,
+// which says exactly what was published. If no reply from Sluice arrives, any of the rows may have been.
+func (c *Client) PublishFrom(ctx context.Context, topic string, rows io.Reader, options PublishOptions) (Receipt, error) {
+	lost := func(cause error) (Receipt, error) {
+		return Receipt{}, fmt.Errorf("publish to %s: no receipt, so the outcome is unknown: %w", topic, cause)
+	}
+	if _, ok := rows.(io.Closer); ok {
+		rows = io.NopCloser(rows) // net/http would close it
+	}
+	resp, err := c.post(ctx, "/v1/topics/"+url.PathEscape(topic), options.query(), options.contentType(), rows)
+	if err != nil {
+		return lost(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
+	if err != nil {
+		return lost(err)
+	}
+	receipt := Receipt{Published: -1}
+	if json.Unmarshal(body, &receipt) != nil || receipt.Published < 0 {
+		return lost(errorFrom(resp.StatusCode, body))
+	}
+	if resp.StatusCode != http.StatusOK {
+		return receipt, &PublishError{Receipt: receipt, Cause: errorFrom(resp.StatusCode, body)}
+	}
+	return receipt, nil
+}
+
+func (o PublishOptions) contentType() string {
+	media := "application/x-ndjson"
+	if o.CSV {
+		media = "text/csv"
+	}
+	if o.Charset == "" {
+		return media
+	}
+	return mime.FormatMediaType(media, map[string]string{"charset": o.Charset})
+}
+
+func (o PublishOptions) query() url.Values {
+	query := url.Values{}
+	for name, value := range map[string]string{"date_order": o.DateOrder, "decimal": o.Decimal, "null": o.Null} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	for name, on := range map[string]bool{"skip_invalid": o.SkipInvalid, "truncate_times": o.TruncateTimes} {
+		if on {
+			query.Set(name, "true")
+		}
+	}
+	return query
+}

@@ -1,0 +1,75 @@
+package change
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	formatHeader    = "sluice.format"
+	epochHeader     = "sluice.epoch"
+	positionHeader  = "sluice.position"
+	unchangedHeader = "sluice.unchanged" // a JSON array of the columns' places, from 0
+	oldKeyHeader    = "sluice.old_key"   // framed like a record's key
+
+	recordFormat = "1"
+)
+
+// commonHeaders returns the headers that every record has. Their values share one allocation.
+func commonHeaders(c Change) []kgo.RecordHeader {
+	text := append(make([]byte, 0, 64), recordFormat...)
+	epoch := len(text)
+	text = strconv.AppendInt(text, c.Epoch, 10)
+	position := len(text)
+	text = c.Position.appendText(text)
+	return []kgo.RecordHeader{
+		{Key: formatHeader, Value: text[:epoch]},
+		{Key: epochHeader, Value: text[epoch:position]},
+		{Key: positionHeader, Value: text[position:]},
+	}
+}
+
+func header(record *kgo.Record, key string) []byte {
+	for _, h := range record.Headers {
+		if h.Key == key {
+			return h.Value
+		}
+	}
+	return nil
+}
+
+// Epoch returns the epoch in which capture wrote a record, without decoding the rest.
+func Epoch(record *kgo.Record) (int64, error) {
+	switch format := header(record, formatHeader); {
+	case format == nil:
+		return 0, fmt.Errorf("the record has no %s header; only capture may write to a table's topic", formatHeader)
+	case string(format) != recordFormat:
+		return 0, fmt.Errorf("the record's format is version %.20q, and this Sluice reads version %s; upgrade Sluice", format, recordFormat)
+	}
+	epoch, err := strconv.ParseInt(string(header(record, epochHeader)), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("header %s: %w", epochHeader, err)
+	}
+	return epoch, nil
+}
+
+func formatColumns(columns []int) []byte {
+	text, _ := json.Marshal(columns) // integers always marshal
+	return text
+}
+
+func parseColumns(text []byte, count int) ([]int, error) {
+	var columns []int
+	if err := json.Unmarshal(text, &columns); err != nil {
+		return nil, fmt.Errorf("header %s: %w", unchangedHeader, err)
+	}
+	for _, i := range columns {
+		if i < 0 || i >= count {
+			return nil, fmt.Errorf("header %s names column %d of a row that has %d", unchangedHeader, i, count)
+		}
+	}
+	return columns, nil
+}

@@ -1,0 +1,91 @@
+package feature
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/store"
+)
+
+// Format is the version of the records.
+const Format = 1
+
+// A marker lives in headers alone, with no key or value, so it passes through any Avro deserializer.
+const (
+	formatHeader = "sluice.format"
+	stampHeader  = "sluice.stamp"
+	beginHeader  = "sluice.begin"
+	endHeader    = "sluice.end"
+)
+
+// ErrNewerFormat means that a later release of Sluice wrote the record.
+var ErrNewerFormat = errors.New("the record is in a newer format; upgrade Sluice")
+
+// Header is what a record says beside its key and value. A record that is not a marker is a row.
+type Header struct {
+	// Stamp counts microseconds since the Unix epoch. A marker's is its generation.
+	Stamp int64
+	// Begin precedes all of a generation's rows in its partition.
+	Begin *Begin
+	// End follows the last row of the full export.
+	End bool
+}
+
+// Begin starts a generation.
+type Begin struct {
+	Table store.Table `json:"table"`
+	// Partitions is how many partitions the generation is spread over.
+	Partitions int `json:"partitions"`
+	// Replace lets the store drop a table that it cannot change in place.
+	Replace bool `json:"replace,omitempty"`
+}
+
+// Encode returns a record's headers.
+func (h Header) Encode() ([]kgo.RecordHeader, error) {
+	headers := []kgo.RecordHeader{
+		{Key: formatHeader, Value: strconv.AppendInt(nil, Format, 10)},
+		{Key: stampHeader, Value: strconv.AppendInt(nil, h.Stamp, 10)},
+	}
+	switch {
+	case h.Begin != nil:
+		text, err := json.Marshal(h.Begin)
+		return append(headers, kgo.RecordHeader{Key: beginHeader, Value: text}), err
+	case h.End:
+		return append(headers, kgo.RecordHeader{Key: endHeader, Value: []byte("true")}), nil
+	default:
+		return headers, nil
+	}
+}
+
+// ParseHeader is the inverse of Encode.
+func ParseHeader(headers []kgo.RecordHeader) (Header, error) {
+	find := func(key string) []byte {
+		for _, h := range headers {
+			if h.Key == key {
+				return h.Value
+			}
+		}
+		return nil
+	}
+	format, formatErr := strconv.Atoi(string(find(formatHeader)))
+	if format > Format {
+		return Header{}, ErrNewerFormat
+	}
+	stamp, stampErr := strconv.ParseInt(string(find(stampHeader)), 10, 64)
+	if formatErr != nil || stampErr != nil || stamp <= 0 {
+		return Header{}, fmt.Errorf("it lacks a valid %s or %s header", formatHeader, stampHeader)
+	}
+	h := Header{Stamp: stamp, End: find(endHeader) != nil}
+	if text := find(beginHeader); text != nil {
+		h.Begin = &Begin{}
+		if err := json.Unmarshal(text, h.Begin); err != nil {
+			return Header{}, fmt.Errorf("its %s header: %w", beginHeader, err)
+		}
+		h.Begin.Table.Generation = stamp
+	}
+	return h, nil
+}

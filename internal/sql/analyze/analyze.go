@@ -1,0 +1,130 @@
+// Package analyze checks GoogleSQL offline with Google's own analyzer, and copies what that
+// resolves into the plain values of package sql. No other package imports the analyzer.
+package analyze
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	gsql "github.com/goccy/go-googlesql"
+
+	"example.com/sluice/internal/sql"
+)
+
+// Analyzer implements sql.Analyzer. All analyzers in a process are one, and take turns.
+type Analyzer struct {
+	mu       sync.Mutex
+	language *gsql.LanguageOptions
+	options  *gsql.AnalyzerOptions
+	builtins *gsql.SimpleCatalog
+	types    *typeMaker
+	// garbage estimates the analyzer's memory that only a collection will free.
+	garbage int
+}
+
+var shared = sync.OnceValues(func() (_ *Analyzer, err error) {
+	if err := gsql.Init(); err != nil {
+		return nil, fmt.Errorf("start the SQL analyzer: %w", err)
+	}
+	defer catch(&err)
+	a := &Analyzer{language: newLanguage(), types: newTypeMaker()}
+	a.options = newOptions(a.language)
+	a.builtins = newBuiltins(a.language, a.types)
+	return a, nil
+})
+
+// New returns the process's analyzer. The first call takes some tens of milliseconds.
+func New() (*Analyzer, error) { return shared() }
+
+// Analyze implements sql.Analyzer.
+func (a *Analyzer) Analyze(text string, env sql.Env) (_ *sql.Query, err error) {
+	defer a.lock(text)()
+	defer catch(&err)
+	parsed, err := a.parse(text)
+	if err != nil {
+		return nil, err
+	}
+	catalog, schemas, err := a.catalogFor(parsed, env.Tables)
+	if err != nil {
+		return nil, err
+	}
+	check(a.options.ClearQueryParameters())
+	for name, t := range env.Params {
+		check(a.options.AddQueryParameter(name, a.types.make(t)))
+	}
+	output, err := gsql.AnalyzeStatementFromParserAST(parsed.statement, a.options, parsed.source.text, catalog, a.types.factory)
+	if err != nil {
+		return nil, explain(parsed, schemas, env, err)
+	}
+	defer runtime.KeepAlive(output)
+	defer runtime.KeepAlive(parsed)
+	statement, ok := must(output.ResolvedStatement()).(*gsql.ResolvedQueryStmt)
+	if !ok {
+		return nil, errorAt(text, 0, onlyQueries)
+	}
+	return newCopier(parsed, schemas).query(statement)
+}
+
+// Outline implements sql.Analyzer.
+func (a *Analyzer) Outline(text string) (_ sql.Outline, err error) {
+	defer a.lock(text)()
+	defer catch(&err)
+	parsed, err := a.parse(text)
+	if err != nil {
+		return sql.Outline{}, err
+	}
+	return parsed.outline(), nil
+}
+
+// The analyzer's memory is freed by finalizers, and Go's collector does not see it grow.
+// These estimates, in bytes, make it collect in time.
+const (
+	garbagePerCall = 32 << 10
+	garbagePerByte = 128
+	maxGarbage     = 48 << 20
+)
+
+func (a *Analyzer) lock(text string) (unlock func()) {
+	a.mu.Lock()
+	if a.garbage > maxGarbage {
+		a.garbage = 0
+		runtime.GC()
+	}
+	a.garbage += garbagePerCall + garbagePerByte*min(len(text), maxBytes)
+	return a.mu.Unlock
+}
+
+// bridgeError is the failure of a call into the analyzer that has no reason to fail. Even a getter
+// returns an error there, so must and check panic with one, and catch turns it back into an error.
+type bridgeError struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(bridgeError{err})
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case bridgeError:
+		*err = fmt.Errorf("the SQL analyzer failed: %w", cause.error)
+	default:
+		panic(cause)
+	}
+}
+
+// each maps a slice, and gives nil for an empty one.
+func each[T, U any](items []T, f func(T) U) []U {
+	var mapped []U
+	for _, item := range items {
+		mapped = append(mapped, f(item))
+	}
+	return mapped
+}

@@ -1,0 +1,210 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	gsql "github.com/goccy/go-googlesql"
+
+	"example.com/sluice/internal/sql"
+)
+
+const (
+	onlyQueries   = "only a query, which starts with SELECT, WITH or FROM, can be used here"
+	byteOrderMark = "\ufeff"
+)
+
+// syntax is a parsed query.
+type syntax struct {
+	source    source
+	tokens    []token
+	output    *gsql.ParserOutput
+	statement *gsql.ASTQueryStatement
+	mentions  []mention
+	params    []sql.ParamUse // without their types
+	groups    bool
+	// catalog holds the tables mentioned, which must live as long as the analysis.
+	catalog *gsql.SimpleCatalog
+}
+
+func (a *Analyzer) parse(text string) (*syntax, error) {
+	if len(text) > maxBytes {
+		return nil, errorAt(text, 0, fmt.Sprintf("the query has %d bytes, and the limit is %d", len(text), maxBytes))
+	}
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)) {
+			return nil, errorAt(text, i, "the query is not valid UTF-8; save it in that encoding")
+		}
+	}
+	if rest, ok := strings.CutPrefix(text, byteOrderMark); ok {
+		text = strings.Repeat(" ", len(byteOrderMark)) + rest
+	}
+	tokens := tokenize(text)
+	if err := checkDepth(text, tokens); err != nil {
+		return nil, err
+	}
+	s, err := a.parseSource(source{original: text, text: text}, tokens)
+	if err != nil {
+		return nil, err
+	}
+	var joined []sql.Span
+	for _, m := range s.mentions {
+		if m.joined {
+			joined = append(joined, m.span)
+		}
+	}
+	if joined == nil {
+		return s, nil
+	}
+	return a.parseSource(splitPaths(text, joined), tokens)
+}
+
+func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
+	s := &syntax{source: from, tokens: tokens}
+	var err error
+	if s.output, err = gsql.ParseStatement(from.text, must(a.options.GetParserOptions())); err != nil {
+		return nil, locate(from, err)
+	}
+	statement := must(s.output.Statement())
+	var ok bool
+	if s.statement, ok = statement.(*gsql.ASTQueryStatement); !ok {
+		return nil, errorAt(from.original, s.span(statement).Start, onlyQueries)
+	}
+	s.survey()
+	return s, nil
+}
+
+var surveyedKinds = []int32{
+	kindNumber(gsql.ASTNodeKindAstTablePathExpression), kindNumber(gsql.ASTNodeKindAstTableSubquery), kindNumber(gsql.ASTNodeKindAstAliasedQuery),
+	kindNumber(gsql.ASTNodeKindAstParameterExpr), kindNumber(gsql.ASTNodeKindAstGroupBy),
+}
+
+// kindNumber gives the analyzer's own number for a kind. The Go constants are one higher.
+func kindNumber(kind gsql.ASTNodeKind) int32 { return int32(kind) - 1 }
+
+// survey finds the query's tables and parameters.
+func (s *syntax) survey() {
+	var names scopes
+	var paths []*gsql.ASTTablePathExpression
+	for _, node := range must(s.statement.GetDescendantsWithKinds(surveyedKinds)) {
+		switch node := node.(type) {
+		case *gsql.ASTTablePathExpression:
+			paths = append(paths, node)
+			names.addVariable(implicitAlias(node), node)
+		case *gsql.ASTTableSubquery:
+			names.addVariable(aliasOf(must(node.Alias())), node)
+		case *gsql.ASTAliasedQuery:
+			names.addWith(s, node)
+		case *gsql.ASTParameterExpr:
+			if name := must(node.Name()); name != nil {
+				s.params = append(s.params, sql.ParamUse{Span: s.span(node), Param: sql.Param{Name: strings.ToLower(must(name.GetAsString()))}})
+			}
+		default:
+			s.groups = true
+		}
+	}
+	for _, path := range paths {
+		if m, ok := names.mention(s, path); ok {
+			s.mentions = append(s.mentions, m)
+		}
+	}
+	slices.SortFunc(s.mentions, func(a, b mention) int { return cmp.Compare(a.span.Start, b.span.Start) })
+	slices.SortFunc(s.params, func(a, b sql.ParamUse) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
+}
+
+// span locates a node in the original text.
+func (s *syntax) span(node gsql.ASTNode) sql.Span {
+	return s.spanOf(must(node.GetParseLocationRange()))
+}
+
+func (s *syntax) spanOf(location *gsql.ParseLocationRange) sql.Span {
+	offset := func(point *gsql.ParseLocationPoint) int { return s.source.offset(int(must(point.GetByteOffset()))) }
+	return sql.Span{Start: offset(must(location.Start())), End: offset(must(location.End()))}
+}
+
+func (s *syntax) outline() sql.Outline {
+	outline := sql.Outline{Groups: s.groups, Canonical: canonical(s.source.original, s.tokens)}
+	outline.Tables = each(s.mentions, func(m mention) sql.Mention { return sql.Mention{Name: m.name, Offset: m.span.Start} })
+	for _, use := range s.params {
+		if !slices.Contains(outline.Params, use.Name) {
+			outline.Params = append(outline.Params, use.Name)
+		}
+	}
+	for _, t := range s.tokens {
+		if t.kind == lineComment {
+			outline.LineComments = append(outline.LineComments, t.Start)
+		}
+	}
+	return outline
+}
+
+// end returns where the query ends, before any semicolon or comment.
+func (s *syntax) end() int {
+	for _, t := range slices.Backward(s.tokens) {
+		if t.kind != lineComment && t.kind != blockComment && s.source.original[t.Start] != ';' {
+			return t.End
+		}
+	}
+	return 0
+}
+
+// selectItem is an item of a select list.
+type selectItem struct {
+	span    sql.Span
+	aliased bool
+}
+
+// selectList returns the items that name the query's result, or nil if they do not match its columns one to one.
+func (s *syntax) selectList() []selectItem {
+	var node gsql.ASTNode = must(s.statement.Query())
+	for {
+		switch n := node.(type) {
+		case *gsql.ASTQuery:
+			if last := must(n.Child(must(n.NumChildren()) - 1)); isPipe(last) {
+				return nil
+			}
+			node = must(n.QueryExpr())
+		case *gsql.ASTSetOperation:
+			node = must(n.Inputs(0))
+		case *gsql.ASTSelect:
+			if must(n.SelectAs()) != nil {
+				return nil
+			}
+			return s.selectItems(must(n.SelectList()))
+		default:
+			return nil
+		}
+	}
+}
+
+func isPipe(node gsql.ASTNode) bool {
+	_, ok := node.(gsql.ASTPipeOperatorNode)
+	return ok
+}
+
+func (s *syntax) selectItems(list *gsql.ASTSelectList) []selectItem {
+	items := make([]selectItem, must(list.NumChildren()))
+	for i := range items {
+		column := must(list.Columns(int32(i)))
+		switch must(column.Expression()).(type) {
+		case *gsql.ASTStar, *gsql.ASTStarWithModifiers, *gsql.ASTDotStar, *gsql.ASTDotStarWithModifiers:
+			return nil
+		}
+		items[i] = selectItem{span: s.span(column), aliased: must(column.Alias()) != nil}
+	}
+	return items
+}
+
+// clockSpan returns the span of a sql.ClockUse, given that of the call.
+func (s *syntax) clockSpan(call sql.Span, hasZone bool) sql.Span {
+	i, _ := slices.BinarySearchFunc(s.tokens, call.Start, func(t token, at int) int { return cmp.Compare(t.Start, at) })
+	for _, t := range s.tokens[i:] {
+		if hasZone && s.source.original[t.Start] == '(' {
+			return sql.Span{Start: call.Start, End: t.End}
+		}
+	}
+	return call
+}

@@ -1,0 +1,57 @@
+// Package warehousetest is the conformance suite that every warehouse back end must pass.
+package warehousetest
+
+import (
+	"testing"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Storage is one empty warehouse's worth of space in a back end.
+type Storage interface {
+	// Open opens the warehouse. The suite closes it, and may then open it again.
+	Open(t *testing.T) warehouse.Warehouse
+	// CreateForeign makes, behind Sluice's back and while the warehouse is closed,
+	// a table with one INT64 column n and one row that holds 7.
+	CreateForeign(t *testing.T, name table.Name)
+}
+
+// Run runs the suite, giving each case new storage.
+func Run(t *testing.T, storage func(*testing.T) Storage) {
+	cases := []struct {
+		name string
+		run  func(*harness)
+	}{
+		{"load/staged rows show only once committed", stagedRowsShowOnceCommitted},
+		{"load/every type comes back exactly", everyTypeComesBack},
+		{"load/text stays text", textStaysText},
+		{"load/several tables change together or not at all", tablesChangeTogether},
+		{"load/writes to one table apply in order", writesApplyInOrder},
+		{"load/readers see whole commits", readersSeeWholeCommits},
+		{"keyed/only the difference is written", onlyTheDifferenceIsWritten},
+		{"keyed/a scope bounds the write", scopeBoundsTheWrite},
+		{"keyed/NULL is a key", nullIsAKey},
+		{"keyed/a repeated key fails the commit", repeatedKeyFails},
+		{"keyed/a required column refuses NULL", requiredRefusesNull},
+		{"keyed/columns match by name", columnsMatchByName},
+		{"keyless/equal rows are counted", equalRowsAreCounted},
+		{"keyless/a failed window keeps its rows", failedWindowKeepsItsRows},
+		{"lost reply/a resent commit is harmless", resentCommitIsHarmless},
+		{"lost reply/a new claim learns the outcome", newClaimLearnsTheOutcome},
+		{"writer/an old epoch is fenced", oldEpochIsFenced},
+		{"writer/a stale plan is refused", stalePlanIsRefused},
+		{"writer/marks follow the snapshot", marksFollowTheSnapshot},
+		{"writer/checks guard visibility", checksGuardVisibility},
+		{"feed/trimming stops readers that are behind", trimmingStopsLateReaders},
+		{"table/columns can be added", columnsCanBeAdded},
+		{"table/a foreign table is read and never written", foreignTableIsNeverWritten},
+		{"table/a swap replaces rows and columns", swapReplacesRowsAndColumns},
+		{"table/a dropped table can be made again", droppedTableCanBeMadeAgain},
+		{"meta/a run is logged with its commit", runIsLoggedWithItsCommit},
+		{"catalog/waiting ends at a change", waitingEndsAtAChange},
+	}
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) { c.run(newHarness(t, storage(t))) })
+	}
+}

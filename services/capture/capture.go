@@ -1,0 +1,81 @@
+// Package capture copies a source's tables, and then their changes, into Kafka. It writes a cut whenever
+// Kafka has everything up to a transaction boundary, resumes from the last one, and lets the source
+// discard only what a cut covers. So no committed change is lost, wherever the process dies.
+//
+// Package change has the rules for reading the result. Packages postgres and memory are sources.
+package capture
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+)
+
+// Config sets up the capture of one source.
+type Config struct {
+	// Name is the source's name, and the warehouse dataset of its tables.
+	Name string
+	Open Opener
+	// Tables holds names and globs, each TABLE or NAMESPACE.TABLE. None means every table.
+	Tables []string
+
+	Kafka    *kafka.Cluster
+	Registry avro.Registry
+	// Partitions is the number that a new table's topic gets. The default is 1.
+	Partitions int32
+	// Retention is how long the tables' topics keep records. The default is 7 days.
+	Retention time.Duration
+
+	// UntilIdle makes Run return once every snapshot has finished and a cut is complete up to Run's start.
+	UntilIdle bool
+	// Heartbeat is how often capture advances the complete time, and looks for changed tables and
+	// for requests. The default is 2 seconds.
+	Heartbeat time.Duration
+	// ChunkRows is the most rows that a snapshot reads at once. The default is 16,384.
+	ChunkRows int
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.Partitions = cmp.Or(c.Partitions, 1)
+	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
+	c.Heartbeat = cmp.Or(c.Heartbeat, 2*time.Second)
+	c.ChunkRows = cmp.Or(c.ChunkRows, 16384)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("source", c.Name)
+	return c
+}
+
+// Run captures the source, taking over from any other process that does. When ctx ends it writes a
+// last cut and returns nil. After an error it may be run again, and goes on from the last cut.
+func Run(ctx context.Context, config Config) error {
+	if err := run(ctx, config.withDefaults()); err != nil {
+		return fmt.Errorf("capture %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+func run(ctx context.Context, config Config) error {
+	s := newSession(ctx, config)
+	defer s.close()
+	if err := s.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	return s.drain(s.loop(ctx))
+}
+
+// snapshotCommand is the remedy that most errors name. With no table it covers the whole source.
+func snapshotCommand(source, table string) string {
+	if table == "" {
+		return "`sluice snapshot " + source + "`"
+	}
+	return "`sluice snapshot " + source + "." + table + "`"
+}

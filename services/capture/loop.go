@@ -1,0 +1,121 @@
+package capture
+
+import (
+	"context"
+	"time"
+)
+
+// loop runs until ctx ends, something fails, or UntilIdle is met.
+func (s *session) loop(ctx context.Context) error {
+	heartbeat := time.NewTicker(s.Heartbeat)
+	defer heartbeat.Stop()
+	stop, failed := ctx.Done(), s.work.Done()
+	for !s.idle() {
+		if err := s.advance(); err != nil {
+			return err
+		}
+		var err error
+		select {
+		case event := <-s.events:
+			err = s.handle(event)
+		case result := <-s.cuts.written:
+			err = s.finishCut(result)
+		case <-s.cuts.rest:
+			s.cuts.rest = nil
+		case <-s.snapshots.rest:
+			s.snapshots.rest = nil
+		case <-heartbeat.C:
+			err = s.beat()
+		case <-stop:
+			return nil
+		case <-failed:
+			return context.Cause(s.work)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance does the work that waits for nothing.
+func (s *session) advance() error {
+	if s.snapshots.active && s.snapshots.rest == nil && !s.inTransaction {
+		if err := s.stepSnapshots(); err != nil {
+			return err
+		}
+	}
+	if s.cuts.due && !s.cuts.writing && s.cuts.rest == nil {
+		return s.cutNow()
+	}
+	return nil
+}
+
+func (s *session) idle() bool {
+	return s.UntilIdle && !s.cuts.last.Complete.Before(s.started) && !s.cuts.last.Snapshotting()
+}
+
+// drain covers the transactions that are whole with a last cut, even if the next one has stopped the loop.
+func (s *session) drain(stopped error) error {
+	var err error
+	if s.cuts.due && s.work.Err() == nil {
+		err = s.cutNow()
+	}
+	if err == nil {
+		err = s.awaitCut()
+	}
+	switch {
+	case s.work.Err() != nil:
+		return context.Cause(s.work)
+	case stopped != nil:
+		return stopped
+	default:
+		return err
+	}
+}
+
+// beat does what is done regularly, whether or not the source is busy.
+func (s *session) beat() error {
+	requests, err := s.readRequests(s.work)
+	if err != nil {
+		return err
+	}
+	// The probe comes first, so that no complete time covers a change of definition that the plan missed.
+	if err := s.probe(s.work); err != nil {
+		return err
+	}
+	if err := s.plan(s.work, requests); err != nil {
+		return err
+	}
+	s.cuts.due = true
+	return nil
+}
+
+// A probe says that whatever was committed before a time lies before a head.
+type probe struct {
+	time time.Time
+	head uint64
+}
+
+// maxProbes bounds the probes that wait for a stream that is far behind.
+const maxProbes = 256
+
+func (s *session) probe(ctx context.Context) error {
+	now := time.Now()
+	head, err := s.source.Head(ctx)
+	if err != nil {
+		return err
+	}
+	s.probes = append(s.probes[:min(len(s.probes), maxProbes-1)], probe{time: now, head: head})
+	return nil
+}
+
+// passProbes advances the complete time as far as the last boundary allows.
+func (s *session) passProbes() {
+	for len(s.probes) > 0 && s.probes[0].head <= s.at.Position.Commit {
+		if s.probes[0].time.After(s.at.Complete) {
+			s.at.Complete = s.probes[0].time.UTC()
+		}
+		s.probes, s.cuts.due = s.probes[1:], true
+	}
+}

@@ -1,0 +1,166 @@
+package capture
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+)
+
+const (
+	// drainPatience is how long work may go on after Run's context ends.
+	drainPatience = 10 * time.Second
+	// deliveryPatience is how long a record may wait for Kafka.
+	deliveryPatience = time.Minute
+	eventBuffer      = 128
+)
+
+// session is one epoch of a source's capture. One goroutine owns its state; the stream and the cut in
+// flight run beside it and talk to it by channels.
+type session struct {
+	Config
+	started time.Time
+
+	// work outlives Run's context by drainPatience. Its cause is the first failure outside the owner.
+	work       context.Context
+	abort      context.CancelCauseFunc
+	background sync.WaitGroup
+
+	source   Source
+	events   chan Event
+	journal  *kafka.JournalWriter
+	producer *kgo.Client
+
+	// at is the last boundary passed, as the next cut will have it, but with no tables.
+	at change.Cut
+	// tables are in order of name.
+	tables []*captured
+	byName map[TableName]*captured
+	// stale says that a table's definition may have changed, so that no cut or chunk is safe before a new plan.
+	stale bool
+
+	// inTransaction says that changes have come since the last boundary, and ordinal counts them.
+	inTransaction bool
+	ordinal       int64
+	probes        []probe
+
+	cuts      cutter
+	snapshots snapshotter
+}
+
+func newSession(ctx context.Context, config Config) *session {
+	s := &session{Config: config, started: time.Now(), events: make(chan Event, eventBuffer), cuts: newCutter()}
+	s.work, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.background.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-s.work.Done():
+		}
+		select {
+		case <-time.After(drainPatience):
+			s.abort(fmt.Errorf("gave up on a last cut after %v; the next start goes on from the one before", drainPatience))
+		case <-s.work.Done():
+		}
+	})
+	return s
+}
+
+func (s *session) close() {
+	s.abort(nil)
+	if s.producer != nil {
+		s.producer.Close() // fails what is unsent, which frees the cut in flight
+	}
+	s.background.Wait()
+	if s.source != nil {
+		s.source.Close()
+	}
+}
+
+// start claims the source, picks up from the last cut, and starts the stream.
+func (s *session) start(ctx context.Context) (err error) {
+	if s.source, err = s.Open(ctx); err != nil {
+		return err
+	}
+	if s.producer, err = s.Kafka.Client(kgo.RecordDeliveryTimeout(deliveryPatience), kgo.MaxBufferedRecords(4*s.ChunkRows+10_000)); err != nil {
+		return err
+	}
+	if err := s.claim(ctx); err != nil {
+		return err
+	}
+	requests, err := s.readRequests(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.attach(ctx, requests); err != nil {
+		return err
+	}
+	if err := s.plan(ctx, requests); err != nil {
+		return err
+	}
+	if err := s.probe(ctx); err != nil {
+		return err
+	}
+	// An earlier epoch may have sent positions up to here. Snapshot rows must not reuse them.
+	s.snapshots.notBefore = s.probes[0].head
+	from := s.boundary()
+	s.background.Go(func() { s.abort(s.source.Stream(s.work, from, s.events)) })
+	s.Logger.Info("capture started", "epoch", s.at.Epoch, "tables", len(s.tables))
+	return s.cutNow()
+}
+
+// claim fences earlier epochs and takes over the state in their last cut.
+func (s *session) claim(ctx context.Context) error {
+	journal, last, err := s.Kafka.Journal(change.CutsTopic(s.Name)).Claim(ctx)
+	if err != nil {
+		return err
+	}
+	s.journal = journal
+	if last == nil {
+		// The installation is stored before the source is touched, so that no crash can orphan what it names.
+		s.at = change.Cut{Installation: strings.ToLower(rand.Text()[:10]), Epoch: journal.Epoch(), Position: change.Point(0, 0)}
+		_, err := s.append(ctx, s.at)
+		return err
+	}
+	if s.at, err = change.ParseCut(last.Value); err != nil {
+		return err
+	}
+	s.at.Epoch = journal.Epoch()
+	return s.inherit(ctx)
+}
+
+// attach resumes the source's log, or starts a new history if there is none or a gap may be left behind.
+func (s *session) attach(ctx context.Context, requests requests) error {
+	reader := Reader{Label: s.Kafka.Name(s.Name), Installation: s.at.Installation}
+	if s.at.Resume != "" {
+		_, err := s.source.Attach(ctx, reader, s.at.Resume)
+		if !errors.Is(err, ErrGap) {
+			return err
+		}
+		if !requests.everything {
+			return fmt.Errorf("%w; changes may be missing, so read the source again with %s", err, snapshotCommand(s.Name, ""))
+		}
+		s.Logger.Warn("reading the source again", "cause", err)
+	}
+	// A source that cannot be captured should not be made to keep its log.
+	if _, _, err := s.survey(ctx, s.source); err != nil {
+		return err
+	}
+	from, err := s.source.Attach(ctx, reader, "")
+	if err != nil {
+		return err
+	}
+	s.at.Position, s.at.Resume = change.Point(s.at.Position.History+1, from.Commit), from.Resume
+	return nil
+}
+
+func (s *session) boundary() Boundary {
+	return Boundary{Commit: s.at.Position.Commit, Resume: s.at.Resume}
+}

@@ -1,0 +1,155 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/table"
+)
+
+// Opener connects to a source. Capture closes what it opens.
+type Opener func(ctx context.Context) (Source, error)
+
+// Source is a connection to a database with a log of committed transactions. Stream runs in a goroutine
+// of its own, and Release is called from another; all other calls come one at a time.
+type Source interface {
+	// Describe lists every table as it is now, captured or not, and changes nothing.
+	Describe(ctx context.Context) (Catalog, error)
+
+	// Attach makes the source keep its log for the named reader, and waits for any earlier process to let go
+	// of it. With a resume token it returns that token's boundary, or ErrGap if any of the log after it is gone.
+	// With none it starts from the present, in place of whatever it kept under that name.
+	Attach(ctx context.Context, reader Reader, resume string) (Boundary, error)
+
+	// Watch makes the log hold, from now on, the changes of these tables, which Describe has just found fit.
+	// It reports whether it altered anything, in which case they must be described again.
+	Watch(ctx context.Context, tables []TableName) (altered bool, err error)
+
+	// Rewritten says why rows of a table may have changed, unseen by the log, between an earlier
+	// description and the latest. It returns "" if none did. Of was, only Schema and Storage are set.
+	Rewritten(was, now Table) (reason string)
+
+	// Head returns a commit position above that of every transaction committed before the call.
+	// Stream reaches a boundary at or past it even if nothing more is written.
+	Head(ctx context.Context) (uint64, error)
+
+	// Stream sends the transactions that follow a boundary, whole and in commit order, each followed by
+	// a boundary of its own. It may send more boundaries between them. It returns only with an error,
+	// and holds no more than a few changes in memory however long the channel is full.
+	Stream(ctx context.Context, from Boundary, events chan<- Event) error
+
+	// ReadChunk reads rows as of one moment, holding no lock afterwards. That moment must see every transaction
+	// that Stream has sent, in this process or an earlier one, and every one whose changes to the table it will
+	// never send. If it cannot yet, or the table is no longer as described, the error is ErrNotYet.
+	ReadChunk(ctx context.Context, request ChunkRequest) (Chunk, error)
+
+	// Release lets the source discard its log up to a boundary. It does not wait, and may have no effect.
+	Release(through Boundary)
+
+	// Close ends the connection, once every other call has returned. The source goes on keeping its log.
+	Close()
+}
+
+var (
+	// ErrGap means that the source no longer has changes that capture has yet to read.
+	ErrGap = errors.New("there is a gap in the source's log")
+	// ErrNotYet means that a chunk should be asked for again later.
+	ErrNotYet = errors.New("the table cannot be read yet")
+)
+
+// Reader names one installation's capture of one source.
+type Reader struct {
+	// Label is for people: the topic prefix and the source's name.
+	Label string
+	// Installation is unique, and made of lower-case letters and digits.
+	Installation string
+}
+
+// Catalog is what a source holds.
+type Catalog struct {
+	// Connector is Debezium's name for the kind of source.
+	Connector string
+	Database  string
+	Tables    []Table
+}
+
+// TableName is a table's name in its source.
+type TableName struct {
+	Namespace, Table string
+}
+
+func (n TableName) String() string { return n.Namespace + "." + n.Table }
+
+// Table describes a table of a source.
+type Table struct {
+	Name TableName
+	// Schema has no required columns.
+	Schema table.Schema
+	Key    []string
+	// Storage is kept in the cuts for [Source.Rewritten].
+	Storage string
+	// Unfit, unless empty, says why the table cannot be captured and how to mend that.
+	Unfit string
+	// Warnings say what capturing the table leaves out.
+	Warnings []string
+}
+
+// Boundary is a place in the source's log between transactions.
+type Boundary struct {
+	// Commit is above the commit position of every transaction before the boundary, and of none after it.
+	Commit uint64
+	// Resume is the source's own token for the place.
+	Resume string
+}
+
+// Event is a change or, if Shape is nil, a boundary.
+type Event struct {
+	Boundary Boundary
+
+	Shape       *Shape
+	Transaction *Transaction
+	// Op is Create, Update, Delete or Truncate. An Update whose Before has another key moves the row.
+	Op change.Op
+	// Row, Before and Unchanged are as in [change.Change]. No column of the key is unchanged.
+	Row, Before table.Row
+	Unchanged   []int
+	// Cursor is the row's, for an Update that has both a Before and unchanged columns.
+	Cursor string
+	// Fault, if set, says why the change has no exact form. It stops capture unless a snapshot stands in for it.
+	Fault error
+}
+
+// Shape gives the columns that a table had when a change was made. Events share one Shape until the table's
+// definition may have changed, which makes capture describe the tables again.
+type Shape struct {
+	Name   TableName
+	Schema table.Schema
+}
+
+// Transaction is shared by the events of one transaction.
+type Transaction struct {
+	ID        string
+	Commit    uint64
+	Committed time.Time
+}
+
+// ChunkRequest asks for rows of a table.
+type ChunkRequest struct {
+	Table Table
+	// After is the cursor of the row after which to begin, in an order of keys that never changes. Empty is the start.
+	After string
+	// A chunk ends with the row that reaches either limit.
+	MaxRows, MaxBytes int
+	// Only, if set, asks instead for the rows at these cursors, so far as they exist, whatever the limits.
+	Only []string
+}
+
+// Chunk is rows of a table, in the requested table's schema.
+type Chunk struct {
+	Rows []table.Row
+	// Cursor is the last row's. Last says that no row follows it.
+	Cursor string
+	Last   bool
+}

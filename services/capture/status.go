@@ -1,0 +1,63 @@
+package capture
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+)
+
+// State is how far the capture of a source has come. It is zero if capture has never run.
+type State struct {
+	// LastCut is when the last cut was written. A running capture writes one every heartbeat.
+	LastCut time.Time `json:"last_cut,omitzero"`
+	// Complete is the time before which Kafka has every commit, in the tables with no snapshot in progress.
+	Complete time.Time    `json:"complete,omitzero"`
+	Tables   []TableState `json:"tables"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// TableState is how far the capture of a table has come.
+type TableState struct {
+	Name  table.Name `json:"name"`
+	Topic string     `json:"topic"` // without the prefix
+	// Snapshotting says that a snapshot is in progress, and Requested that one is yet to begin.
+	Snapshotting bool `json:"snapshotting"`
+	Requested    bool `json:"requested"`
+	// SnapshotRows counts what the latest snapshot has read.
+	SnapshotRows int64 `json:"snapshot_rows"`
+	// EverComplete says that some snapshot has finished.
+	EverComplete bool `json:"ever_complete"`
+}
+
+// Status reads a source's state from Kafka alone, whether or not its capture is running.
+func Status(ctx context.Context, cluster *kafka.Cluster, source string) (State, error) {
+	cut, err := lastCut(ctx, cluster, source)
+	if err != nil {
+		return State{}, fmt.Errorf("read the status of %s: %w", source, err)
+	}
+	waiting, err := readRequests(ctx, cluster, source, cut.Requests)
+	if err != nil {
+		return State{}, fmt.Errorf("read the status of %s: %w", source, err)
+	}
+	state := State{LastCut: cut.Written, Complete: cut.Complete, Warnings: cut.Warnings}
+	for _, t := range cut.Tables {
+		state.Tables = append(state.Tables, TableState{
+			Name: t.Name, Topic: t.Topic, Snapshotting: t.Snapshot.InProgress, Requested: waiting.cover(sourceName(t)),
+			SnapshotRows: t.Snapshot.Rows, EverComplete: t.Snapshot.EverComplete,
+		})
+	}
+	return state, nil
+}
+
+// lastCut returns the zero Cut if there is none.
+func lastCut(ctx context.Context, cluster *kafka.Cluster, source string) (change.Cut, error) {
+	entry, err := cluster.Journal(change.CutsTopic(source)).Last(ctx)
+	if err != nil || entry == nil {
+		return change.Cut{}, err
+	}
+	return change.ParseCut(entry.Value)
+}

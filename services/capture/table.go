@@ -1,0 +1,142 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+)
+
+// captured is a table that a session captures.
+type captured struct {
+	// Table is the latest description, and encoder is for its schema. It is nil until the first plan.
+	Table
+	encoder *change.Encoder
+	origin  change.Origin
+	state   change.Table
+
+	// shape is that of the table's latest change.
+	shape        *Shape
+	shapeEncoder *change.Encoder
+
+	// announced says that a cut has had the snapshot's id.
+	announced bool
+	// spoiled says that changes have come under that id from before the snapshot's From.
+	spoiled bool
+	// rechecks holds the cursors of rows to read again.
+	rechecks []string
+	// chunkRows is the size of the last chunk, and waiting says why the next could not be read.
+	chunkRows int
+	waiting   string
+}
+
+func sourceName(state change.Table) TableName {
+	return TableName{Namespace: state.Namespace, Table: state.Name.Table}
+}
+
+// inherit takes over the tables of the last cut.
+func (s *session) inherit(ctx context.Context) error {
+	decoder := change.NewDecoder(s.Registry)
+	s.byName = make(map[TableName]*captured)
+	for _, state := range s.at.Tables {
+		schema, err := decoder.Schema(ctx, state.SchemaID)
+		if err != nil {
+			return fmt.Errorf("read the last schema of table %s: %w", sourceName(state), err)
+		}
+		t := &captured{
+			Table: Table{Name: sourceName(state), Schema: schema.Nullable(), Key: state.Key, Storage: state.Storage},
+			state: state, announced: true, spoiled: state.Snapshot.From != 0, chunkRows: firstChunkRows / 2,
+		}
+		s.tables, s.byName[t.Name] = append(s.tables, t), t
+		s.snapshots.active = s.snapshots.active || state.Snapshot.InProgress
+	}
+	s.at.Tables = nil
+	return nil
+}
+
+// openTopic makes sure of a table's topic, and reports whether it lacks records that a cut has covered.
+func (s *session) openTopic(ctx context.Context, t *captured) (lost bool, err error) {
+	topic := kafka.Topic{Name: t.state.Topic, Partitions: s.Partitions, Retention: s.Retention}
+	extent, err := s.Kafka.Extent(ctx, topic.Name)
+	if errors.Is(err, kafka.ErrNoTopic) {
+		extent.End = make([]int64, topic.Partitions)
+	} else if err != nil {
+		return false, err
+	}
+	topic.Partitions = int32(len(extent.End))
+	for i, end := range t.state.Ends {
+		lost = lost || i >= len(extent.End) || extent.End[i] < end
+	}
+	t.state.Ends = extent.End
+	return lost, s.Kafka.Ensure(ctx, topic)
+}
+
+// durable returns the table's part of a cut.
+func (t *captured) durable() change.Table {
+	state := t.state
+	state.Ends = slices.Clone(state.Ends)
+	if len(t.rechecks) > 0 {
+		state.Snapshot = rewound(state.Snapshot) // a crash would forget the rechecks
+	}
+	return state
+}
+
+// unread reports whether a snapshot has more of the table to read.
+func (t *captured) unread() bool {
+	return t.state.Snapshot.InProgress && (!t.state.Snapshot.Scanned || len(t.rechecks) > 0)
+}
+
+// conflict says why the warehouse table could not take rows of a new description, or returns "".
+func (t *captured) conflict(now Table) string {
+	if !slices.EqualFunc(t.Key, now.Key, strings.EqualFold) {
+		return fmt.Sprintf("its key was %v and is now %v", t.Key, now.Key)
+	}
+	return t.conflictWithChange(now.Schema)
+}
+
+// conflictWithChange says why the warehouse table could not take rows of a schema, or returns "".
+func (t *captured) conflictWithChange(schema table.Schema) string {
+	for _, name := range t.Key {
+		if schema.Index(name) < 0 {
+			return fmt.Sprintf("a change lacks the key's column %s", name)
+		}
+	}
+	for _, c := range schema {
+		if i := t.Schema.Index(c.Name); i >= 0 && !t.Schema[i].Type.Equal(c.Type) {
+			return fmt.Sprintf("column %s was captured as %s and now comes as %s", c.Name, t.Schema[i].Type, c.Type)
+		}
+	}
+	return ""
+}
+
+// revived returns a column of the schema that was dropped earlier, whose old values the warehouse still has.
+func (t *captured) revived(schema table.Schema) (string, bool) {
+	i := slices.IndexFunc(t.state.Dropped, func(name string) bool { return schema.Index(name) >= 0 })
+	if i < 0 {
+		return "", false
+	}
+	return t.state.Dropped[i], true
+}
+
+// redefine gives the table a new description.
+func (s *session) redefine(ctx context.Context, t *captured, now Table) error {
+	if t.encoder == nil || !t.Schema.Equal(now.Schema) || !slices.Equal(t.Key, now.Key) {
+		encoder, err := change.NewEncoder(ctx, s.Registry, t.origin, now.Schema, now.Key)
+		if err != nil {
+			return err
+		}
+		for _, c := range t.Schema {
+			if now.Schema.Index(c.Name) < 0 {
+				t.state.Dropped = append(t.state.Dropped, c.Name)
+			}
+		}
+		t.encoder, t.shape, t.state.SchemaID, t.state.Key = encoder, nil, encoder.SchemaID(), now.Key
+	}
+	t.Table, t.state.Storage = now, now.Storage
+	return nil
+}

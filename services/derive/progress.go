@@ -1,0 +1,89 @@
+package derive
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/warehouse"
+)
+
+// format is the version of progress and of orders, as stored.
+const format = 1
+
+// progress is what a model stores with each commit.
+type progress struct {
+	Format int `json:"format"`
+	// Fingerprint is the definition that the marks, Tick and Windows belong to.
+	Fingerprint string           `json:"fingerprint,omitempty"`
+	Definition  model.Definition `json:"definition,omitzero"`
+	Phase       phase            `json:"phase,omitempty"`
+	// Tick is the newest one that has been dealt with. For a model that keeps every window,
+	// each window up to it has run, is in Windows.Pending, or has no input rows.
+	Tick    time.Time      `json:"tick,omitzero"`
+	Windows windowProgress `json:"windows,omitzero"`
+	// Order is the ID of the latest run order that has been taken up.
+	Order    int64            `json:"order,omitempty"`
+	Backfill backfillProgress `json:"backfill,omitzero"`
+	Held     *heldRebuild     `json:"held,omitempty"`
+	Failure  *failure         `json:"failure,omitempty"`
+}
+
+// phase says where a model's rows are being written.
+type phase string
+
+const (
+	live     phase = ""
+	beside   phase = "beside"   // in the rebuild table, while readers see the old one
+	swapping phase = "swapping" // nowhere: the rebuild table is finished, and may have been swapped in
+)
+
+type windowProgress struct {
+	Pending tickSet `json:"pending,omitempty"`
+	// First is the end of the earliest window that has been found.
+	First time.Time `json:"first,omitzero"`
+	// Horizon is a time after which no window starts that reads a row seen so far.
+	// It lets ticks pass over an idle input without a query.
+	Horizon time.Time `json:"horizon,omitzero"`
+	// Closed runs from the first to the last window that a change reached too late to reopen.
+	Closed *tickRange `json:"closed,omitempty"`
+}
+
+type backfillProgress struct {
+	ID    int64   `json:"id"`
+	Left  tickSet `json:"left,omitempty"`
+	Done  int     `json:"done"`
+	Total int     `json:"total"`
+}
+
+// heldRebuild records that a definition was found too large to build unasked.
+type heldRebuild struct {
+	Fingerprint string `json:"fingerprint"`
+	Rows        int64  `json:"rows"`
+}
+
+// failure describes the runs that have failed since the last that did not.
+type failure struct {
+	Error string    `json:"error"`
+	Since time.Time `json:"since"`
+	Count int       `json:"count"`
+	// Order is the latest order that had been given when the last of them began.
+	Order int64 `json:"order,omitempty"`
+}
+
+// decode reads what a writer stored. One that has stored nothing gives the zero value.
+func decode[T progress | orders](w warehouse.Writer) (T, error) {
+	var stored T
+	if len(w.Progress) == 0 {
+		return stored, nil
+	}
+	var head struct{ Format int }
+	if json.Unmarshal(w.Progress, &head) == nil && head.Format > format {
+		return stored, fmt.Errorf("the state of %s has format %d, and this version reads up to %d; upgrade Sluice", w.Writer, head.Format, format)
+	}
+	if err := json.Unmarshal(w.Progress, &stored); err != nil {
+		return stored, fmt.Errorf("read the state of %s: %w", w.Writer, err)
+	}
+	return stored, nil
+}

@@ -1,0 +1,222 @@
+package derive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+const (
+	// drainTime is how long steps may go on after a shutdown begins.
+	drainTime = 10 * time.Second
+	// lateLag is the least time between two looks for late changes, unless the model sets a lag.
+	lateLag = time.Second
+	// Retries start after firstRetry, and double up to lastRetry.
+	firstRetry, lastRetry = time.Second, 2 * time.Minute
+)
+
+// scheduler starts the steps that the board says are due, a bounded number at a time.
+type scheduler struct {
+	cfg     Config
+	board   *board
+	slots   map[table.Name]*slot
+	running int
+	done    chan *step
+}
+
+// slot is what the scheduler remembers about one model. None of it has to survive a restart.
+type slot struct {
+	*standing
+	// lease is kept between steps for as long as their commits succeed.
+	lease warehouse.Lease
+	// cancel is set while a step runs, which began under the orders in obeying.
+	cancel            context.CancelFunc
+	obeying           orders
+	started, finished time.Time
+	err               error
+	failures          int
+	// settled marks, under UntilIdle, a model that has done all that it can.
+	settled bool
+}
+
+func newScheduler(cfg Config) *scheduler {
+	cfg.Workers = cmp.Or(cfg.Workers, 4)
+	s := &scheduler{cfg: cfg, board: newBoard(cfg), slots: map[table.Name]*slot{}, done: make(chan *step, cfg.Workers)}
+	for _, m := range s.board.models {
+		if cfg.Only == nil || cfg.Only(m.name) {
+			s.slots[m.name] = &slot{standing: m}
+		}
+	}
+	return s
+}
+
+func (s *scheduler) run(ctx context.Context) error {
+	var goroutines sync.WaitGroup
+	stepCtx, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		deadline := time.AfterFunc(drainTime, abort)
+		goroutines.Wait()
+		deadline.Stop()
+		abort()
+	}()
+
+	if err := s.describe(ctx); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		if err := s.board.refresh(ctx, 0); err != nil {
+			return err
+		}
+		ready, wake := s.pick(time.Now())
+		for _, slot := range ready[:min(len(ready), s.cfg.Workers-s.running)] {
+			s.start(stepCtx, &goroutines, slot)
+		}
+		if s.cfg.UntilIdle && s.running == 0 {
+			return s.failures()
+		}
+		s.wait(ctx, wake)
+	}
+	return nil
+}
+
+// describe brings the descriptions of built tables up to date, which takes no run.
+func (s *scheduler) describe(ctx context.Context) error {
+	if err := s.board.refresh(ctx, 0); err != nil {
+		return err
+	}
+	sameText := func(a, b table.Column) bool { return a.Description == b.Description }
+	for _, slot := range s.slots {
+		have, want := s.board.catalog.Tables[slot.name], slot.table(live)
+		if slot.built && (have.Description != want.Description || !slices.EqualFunc(have.Schema, want.Schema, sameText)) {
+			if err := s.cfg.Warehouse.Ensure(ctx, want); err != nil {
+				return fmt.Errorf("describe %s: %w", slot.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// pick returns the models that may take a step now, longest waiting first, and when to look again.
+func (s *scheduler) pick(now time.Time) (ready []*slot, wake time.Time) {
+	wake = now.Add(time.Second) // the clock alone can bring a tick
+	for _, m := range s.board.models {
+		slot := s.slots[m.name]
+		switch {
+		case slot == nil || slot.settled:
+		case slot.cancel != nil:
+			if slot.orders.Cancelled != slot.obeying.Cancelled {
+				slot.cancel()
+			}
+		case s.awaitsUpstream(slot):
+		case !slot.wants():
+			slot.settled = s.cfg.UntilIdle
+		case s.cfg.UntilIdle:
+			if slot.settled = slot.err != nil || !slot.finished.IsZero() && !slot.midway(); !slot.settled {
+				ready = append(ready, slot)
+			}
+		case slot.notBefore().After(now):
+			wake = earliest(wake, slot.notBefore())
+		default:
+			ready = append(ready, slot)
+		}
+	}
+	slices.SortStableFunc(ready, func(a, b *slot) int { return a.started.Compare(b.started) })
+	return ready, wake
+}
+
+// awaitsUpstream holds a model back while an input is about to change, so that it seldom mixes old and new.
+// It waits for one step of each input only, or a busy input would starve it.
+func (s *scheduler) awaitsUpstream(slot *slot) bool {
+	for _, name := range slot.Needs {
+		switch upstream := s.slots[name]; {
+		case upstream == nil:
+		case s.cfg.UntilIdle && !upstream.settled:
+			return true
+		case upstream.cancel != nil && upstream.finished.Before(slot.started):
+			return true
+		}
+	}
+	return false
+}
+
+func (s *slot) wants() bool { return s.due != "" && !s.blocked() && !s.held && !s.orders.Paused }
+
+// notBefore is when the model's back-off or lag runs out.
+func (s *slot) notBefore() time.Time {
+	switch {
+	case s.orders.latest() != s.obeying.latest():
+		return time.Time{}
+	case s.err != nil:
+		return s.finished.Add(min(firstRetry<<min(s.failures-1, 16), lastRetry))
+	case s.midway() || s.due == "schedule":
+		return time.Time{}
+	case s.Windowed:
+		return s.started.Add(cmp.Or(s.Spec.Lag, lateLag))
+	default:
+		return s.started.Add(s.Spec.Lag)
+	}
+}
+
+func (s *scheduler) start(ctx context.Context, goroutines *sync.WaitGroup, slot *slot) {
+	step := &step{standing: *slot.standing, cfg: s.cfg, catalog: s.board.catalog, lease: slot.lease}
+	ctx, slot.cancel = context.WithCancel(ctx)
+	slot.started, slot.obeying = time.Now(), slot.orders
+	s.running++
+	goroutines.Go(func() {
+		step.take(ctx)
+		s.done <- step
+	})
+}
+
+// wait returns once a step has ended, the catalog has changed, or it is time to wake.
+func (s *scheduler) wait(ctx context.Context, wake time.Time) {
+	ctx, cancel := context.WithDeadline(ctx, wake)
+	changed := make(chan struct{})
+	go func() {
+		defer close(changed)
+		// An error that lasts is reported by the refresh that follows.
+		_, _ = s.cfg.Warehouse.Catalog(ctx, s.board.catalog.Revision)
+	}()
+	select {
+	case step := <-s.done:
+		s.finish(step)
+	case <-changed:
+	}
+	cancel()
+	<-changed
+	for len(s.done) > 0 {
+		s.finish(<-s.done)
+	}
+}
+
+func (s *scheduler) finish(step *step) {
+	slot := s.slots[step.name]
+	slot.cancel()
+	s.running--
+	slot.cancel, slot.lease, slot.err = nil, step.lease, step.err
+	if step.replan {
+		slot.started = time.Time{}
+		return
+	}
+	slot.finished = time.Now()
+	if slot.failures++; step.err == nil {
+		slot.failures = 0
+	}
+}
+
+func (s *scheduler) failures() error {
+	var errs []error
+	for _, m := range s.board.models {
+		if slot := s.slots[m.name]; slot != nil && slot.err != nil {
+			errs = append(errs, fmt.Errorf("model %s failed: %w", m.name, slot.err))
+		}
+	}
+	return errors.Join(errs...)
+}

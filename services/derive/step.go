@@ -1,0 +1,173 @@
+package derive
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// step is one move of one model: it plans from a copy of the model's standing, and commits.
+type step struct {
+	standing
+	cfg     Config
+	catalog *warehouse.Catalog
+	lease   warehouse.Lease
+	// run is logged if the step comes to compute something, or fails.
+	run warehouse.Run
+
+	// err is the model's failure. With replan set instead, the step achieved nothing, through no fault of the model.
+	err    error
+	replan bool
+}
+
+// The modes of a run.
+const (
+	fullMode        = "full"
+	incrementalMode = "incremental"
+	windowMode      = "window"
+)
+
+func (s *step) take(ctx context.Context) {
+	s.run = warehouse.Run{
+		ID: rand.Text(), Model: s.name, Mode: fullMode, Reason: s.due, Definition: s.Fingerprint, Tick: s.tick, Started: time.Now(),
+	}
+	wasFailing := s.progress.Failure != nil
+	err := s.advance(ctx)
+	if err == nil {
+		if wasFailing {
+			s.notify(ctx, nil)
+		}
+		return
+	}
+
+	// The commit may have happened all the same. Only a new claim can tell, and stop it from happening later.
+	s.lease = warehouse.Lease{}
+	if s.replan = ctx.Err() != nil || errors.Is(err, warehouse.ErrStale) || errors.Is(err, warehouse.ErrFenced); s.replan {
+		return
+	}
+	recordErr := s.recordFailure(ctx, err)
+	if s.replan = errors.Is(recordErr, warehouse.ErrStale); s.replan {
+		return
+	}
+	s.err = errors.Join(err, recordErr)
+	if !s.cfg.UntilIdle {
+		s.cfg.Log.Error("model failed", "model", s.name, "error", s.err)
+	}
+	if !wasFailing {
+		s.notify(ctx, err)
+	}
+}
+
+func (s *step) advance(ctx context.Context) error {
+	if err := s.claim(ctx); err != nil {
+		return err
+	}
+	if s.progress.Phase == swapping {
+		return s.swap(ctx)
+	}
+	next := s.progress
+	next.Order, next.Failure, next.Held = s.orders.Run.ID, nil, nil
+	switch {
+	case s.rebuild != "":
+		return s.build(ctx, next)
+	case s.keepsWindows():
+		return s.runWindows(ctx, next)
+	default:
+		return s.refresh(ctx, next)
+	}
+}
+
+// claim makes sure that the step owns the model's writer, and that its plan rests on the writer's last commit.
+func (s *step) claim(ctx context.Context) error {
+	if s.lease.Writer == "" {
+		w, err := s.cfg.Warehouse.Claim(ctx, warehouse.ModelWriter(s.name))
+		if err != nil {
+			return fmt.Errorf("claim the model: %w", err)
+		}
+		if w.Seq != s.writer.Seq {
+			return warehouse.ErrStale
+		}
+		s.lease = w.Lease
+	}
+	s.writer.Lease = s.lease
+	return nil
+}
+
+// commit stores next with c. A commit that writes is a run, and is logged as one.
+func (s *step) commit(ctx context.Context, c warehouse.Commit, next progress) (err error) {
+	next.Format = format
+	if c.Progress, err = json.Marshal(next); err != nil {
+		return err
+	}
+	if c.Run != nil {
+		if err := s.cfg.Warehouse.Log(ctx, c.Run.Start()); err != nil {
+			return fmt.Errorf("log the run's start: %w", err)
+		}
+	}
+	result, err := s.cfg.Warehouse.Commit(ctx, c)
+	if err != nil {
+		return err
+	}
+	s.writer, s.progress = c.After(result), next
+	if c.Run != nil {
+		written := result.Tables[c.Writes[len(c.Writes)-1].Table]
+		s.cfg.Log.Debug("model ran", "model", s.name, "mode", s.run.Mode, "reason", s.run.Reason,
+			"added", written.Added, "removed", written.Removed, "took", time.Since(s.run.Started))
+	}
+	return nil
+}
+
+// recordFailure logs the failed run and notes it in the model's progress, which holds its dependents.
+// It returns ErrStale if the step turns out to have committed.
+func (s *step) recordFailure(ctx context.Context, cause error) error {
+	if err := s.claim(ctx); err != nil {
+		return err
+	}
+	failed := failure{Error: cause.Error(), Since: s.run.Started, Count: 1, Order: s.orders.latest()}
+	if before := s.progress.Failure; before != nil {
+		failed.Since, failed.Count = before.Since, before.Count+1
+	}
+	next := s.progress
+	next.Failure = &failed
+	c := s.writer.Next()
+	c.Log = []warehouse.Entry{s.run.End(warehouse.Outcome{Finished: time.Now(), Err: cause})}
+	return s.commit(ctx, c, next)
+}
+
+// inputs marks every versioned input at the version that the commit sees.
+func (s *step) inputs() []warehouse.Input {
+	inputs := make([]warehouse.Input, len(s.versioned))
+	for i, name := range s.versioned {
+		inputs[i] = warehouse.Input{Table: name}
+	}
+	return inputs
+}
+
+// lineage is the definition's entry in meta.lineage. An input that feeds no column has a row of its own.
+func (s *step) lineage() warehouse.Entry {
+	entry := warehouse.Entry{Table: warehouse.LineageTable}
+	named := map[table.Name]bool{}
+	add := func(column table.Value, input table.Name, inputColumn table.Value) {
+		named[input] = true
+		entry.Rows = append(entry.Rows, table.Row{
+			table.String(s.name.String()), table.String(s.Fingerprint), column, table.String(input.String()), inputColumn, table.Instant(s.run.Started),
+		})
+	}
+	for i, origins := range s.Lineage {
+		for _, origin := range origins {
+			add(table.String(s.Table.Schema[i].Name), origin.Table, table.String(origin.Column))
+		}
+	}
+	for _, input := range s.Inputs {
+		if !named[input] {
+			add(table.Null, input, table.Null)
+		}
+	}
+	return entry
+}

@@ -1,0 +1,69 @@
+package derive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+const (
+	// trimInterval is how often feeds are trimmed, and how long a change is kept even when all have read it.
+	trimInterval = time.Minute
+	// feedRetention is how long a change is kept for a reader that is behind. One further behind rebuilds.
+	feedRetention = 7 * 24 * time.Hour
+)
+
+func trimRegularly(ctx context.Context, cfg Config) error {
+	ticker := time.NewTicker(trimInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if err := Trim(ctx, cfg); err != nil && ctx.Err() == nil {
+			cfg.Log.Warn("change feeds were not trimmed", "error", err)
+		}
+	}
+}
+
+// Trim forgets the changes that every model and export in the project has read.
+func Trim(ctx context.Context, cfg Config) error {
+	catalog, err := cfg.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	now := cfg.now()
+	for name, state := range catalog.Tables {
+		through := now.Add(-trimInterval).UnixMicro()
+		for _, reader := range readersOf(cfg, name) {
+			through = min(through, catalog.Writers[reader].Marks[name])
+		}
+		through = min(max(through, now.Add(-feedRetention).UnixMicro()), state.Version)
+		if !state.NoFeed && through > state.FeedStart {
+			if err := cfg.Warehouse.Trim(ctx, name, through); err != nil {
+				return fmt.Errorf("trim the feed of %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// readersOf names the writers that follow a table's feed. One that is still on its first build counts too.
+func readersOf(cfg Config, name table.Name) []string {
+	var readers []string
+	for _, m := range cfg.Graph.Dependents(name) {
+		if slices.Contains(newPlan(cfg.Graph, m).watched(), name) {
+			readers = append(readers, warehouse.ModelWriter(m.Table.Name))
+		}
+	}
+	if m := cfg.Graph.Model(name); m != nil && m.Export != nil {
+		readers = append(readers, warehouse.ExportWriter(m.Export.Name))
+	}
+	return readers
+}

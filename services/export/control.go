@@ -1,0 +1,67 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/warehouse"
+)
+
+// request is the Progress of a refillWriter, whose Seq numbers the requests.
+type request struct {
+	Format  int  `json:"format"`
+	Replace bool `json:"replace,omitempty"`
+}
+
+// refillWriter is apart from the export's own writer, so that asking wakes the exporter without fencing it.
+func refillWriter(export string) string { return "refill:" + export }
+
+// Refill asks durably for an export's whole table to be sent again, which Run does at once or when it
+// next starts. With replace, the store drops and recreates a table whose key or column types have
+// changed; until it has filled again, readers miss rows.
+func Refill(ctx context.Context, w Warehouse, export string, replace bool) error {
+	asker, err := w.Claim(ctx, refillWriter(export))
+	if err == nil {
+		c := asker.Next()
+		if c.Progress, err = json.Marshal(request{Format: format, Replace: replace}); err == nil {
+			_, err = w.Commit(ctx, c)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("ask for a refill of %s: %w", export, err)
+	}
+	return nil
+}
+
+// State is how far an export has come.
+type State struct {
+	// Mark is the model's version up to which the topic has its changes, and Version its latest.
+	Mark    int64 `json:"mark"`
+	Version int64 `json:"version"`
+	// Complete is the time up to which the model was complete when its changes were last exported.
+	Complete time.Time `json:"complete,omitzero"`
+	// Waiting says why there is nothing to export yet.
+	Waiting string `json:"waiting,omitempty"`
+	// Full says why a full export is due or under way.
+	Full    string  `json:"full,omitempty"`
+	Skipped Skipped `json:"skipped,omitzero"`
+}
+
+// Current reports whether the topic has all that the model holds.
+func (s State) Current() bool { return s.Waiting == "" && s.Full == "" && s.Mark == s.Version }
+
+// Status reads an export's state from a catalog, whether or not the export is running.
+func Status(catalog *warehouse.Catalog, spec Spec) (State, error) {
+	writer := catalog.Writers[warehouse.ExportWriter(spec.Name)]
+	done, err := progressOf(writer)
+	if err != nil {
+		return State{}, err
+	}
+	todo, err := spec.plan(catalog, writer)
+	if err != nil {
+		return State{}, fmt.Errorf("export %s from %s: %w", spec.Name, spec.Model, err)
+	}
+	return State{Mark: todo.mark, Version: todo.version, Complete: writer.Complete, Waiting: todo.waiting, Full: todo.full, Skipped: done.Skipped}, nil
+}

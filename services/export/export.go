@@ -1,0 +1,88 @@
+// Package export turns a model's change feed into a keyed topic of stamped rows, in the format of
+// package feature. Of two records for one key, the one with the higher stamp is never the older state,
+// and two with the same stamp are equal. That holds across crashes and with a predecessor still running.
+//
+// A change's stamp is the version that made it, which any exporter would choose alike. Where a version
+// cannot serve, as in a full export, the exporter reserves a stamp in a commit before it sends anything.
+// An exporter that has been fenced can reserve nothing and takes no new catalog, so whatever it still
+// sends is either a repeat or stamped below its successor's work.
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Spec says what to export.
+type Spec struct {
+	// Name is the export's, and so the feature table's.
+	Name  string
+	Model table.Name
+	// Key names the columns that identify an entity. The model's own commits keep it unique.
+	Key []string
+	// Columns names the features.
+	Columns []string
+}
+
+// Config is one export and what it runs on.
+type Config struct {
+	Spec
+	// Partitions is for a topic that does not exist yet. 0 is feature.DefaultPartitions.
+	Partitions int32
+	// UntilIdle makes Run return once it has exported all that the model held when it started.
+	UntilIdle bool
+
+	Warehouse Warehouse
+	Analyzer  sql.Analyzer
+	Kafka     *kafka.Cluster
+	Registry  avro.Registry
+	Logger    *slog.Logger
+	// Now is time.Now if nil.
+	Now func() time.Time
+}
+
+// Run exports until ctx ends, then finishes its pass and returns nil. After an error, run it again.
+func Run(ctx context.Context, cfg Config) error {
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	cfg.Logger = cfg.Logger.With("export", cfg.Name)
+	if err := run(ctx, cfg); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("export %s from %s: %w", cfg.Name, cfg.Model, err)
+	}
+	return nil
+}
+
+func run(ctx context.Context, cfg Config) error {
+	e, err := start(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer e.out.close()
+	work, stop := drain.Context(ctx)
+	defer stop()
+	for seen := int64(0); ctx.Err() == nil; {
+		catalog, err := cfg.Warehouse.Catalog(ctx, seen)
+		if err != nil {
+			return err
+		}
+		seen = catalog.Revision
+		switch err := e.pass(work, catalog); {
+		case errors.Is(err, warehouse.ErrStale):
+			cfg.Logger.Info("the model's feed started afresh during the export")
+		case err != nil || cfg.UntilIdle:
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"time"
+
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Warehouse is the part of warehouse.Warehouse that an export needs.
+type Warehouse interface {
+	Claim(ctx context.Context, writer string) (warehouse.Writer, error)
+	Commit(ctx context.Context, c warehouse.Commit) (warehouse.Result, error)
+	Catalog(ctx context.Context, after int64) (*warehouse.Catalog, error)
+	Read(ctx context.Context, q *sql.Query) iter.Seq2[table.Row, error]
+}
+
+type exporter struct {
+	Config
+	writer warehouse.Writer
+	// progress is what the next commit stores.
+	progress progress
+	out      *producer
+	shape    *shape // nil until the first pass with work to do
+	waiting  string // the last reason logged
+}
+
+// shape is what the exporter derives from one definition of the feature table.
+type shape struct {
+	table       store.Table
+	fingerprint string
+	encoder     *feature.Encoder
+	changes     *sql.Query
+}
+
+func start(ctx context.Context, cfg Config) (*exporter, error) {
+	if err := store.CheckName(cfg.Name); err != nil {
+		return nil, err
+	}
+	e := &exporter{Config: cfg}
+	var err error
+	if e.writer, err = cfg.Warehouse.Claim(ctx, warehouse.ExportWriter(cfg.Name)); err != nil {
+		return nil, err
+	}
+	if e.progress, err = progressOf(e.writer); err != nil {
+		return nil, err
+	}
+	e.out, err = newProducer(ctx, cfg)
+	return e, err
+}
+
+// pass brings the topic up to the model's version in the catalog.
+func (e *exporter) pass(ctx context.Context, catalog *warehouse.Catalog) error {
+	if catalog.Writers[e.writer.Writer].Epoch > e.writer.Epoch {
+		return warehouse.ErrFenced
+	}
+	todo, err := e.plan(catalog, e.writer)
+	if err != nil {
+		return err
+	}
+	if todo.waiting != "" && todo.waiting != e.waiting {
+		e.Logger.Debug("waiting", "reason", todo.waiting)
+	}
+	if e.waiting = todo.waiting; todo.waiting != "" {
+		return nil
+	}
+	if todo.full == "" && e.progress.Topic != e.out.identity() {
+		todo.full = "its topic is new or has other partitions"
+	}
+	if todo.full == "" && todo.mark == todo.version {
+		return nil
+	}
+	if err := e.reshape(ctx, todo); err != nil {
+		return err
+	}
+	if todo.full != "" {
+		return e.exportAll(ctx, todo)
+	}
+	return e.exportChanges(ctx, todo)
+}
+
+func (e *exporter) reshape(ctx context.Context, todo work) error {
+	if e.shape != nil && e.shape.fingerprint == todo.fingerprint {
+		return nil
+	}
+	encoder, err := feature.NewEncoder(ctx, e.Registry, e.out.topic, todo.table)
+	if err != nil {
+		return err
+	}
+	changes, err := changesQuery(e.Analyzer, todo.table)
+	if err != nil {
+		return err
+	}
+	e.shape = &shape{table: todo.table, fingerprint: todo.fingerprint, encoder: encoder, changes: changes}
+	return nil
+}
+
+// reserve takes a stamp that is at least the one given and above every one reserved before.
+// The mark that it stores keeps the feed from being trimmed past it.
+func (e *exporter) reserve(ctx context.Context, least, mark int64) (int64, error) {
+	e.progress.Reserved = max(least, e.progress.Reserved+1)
+	return e.progress.Reserved, e.commit(ctx, mark, mark, e.writer.Complete)
+}
+
+// finish waits until Kafka has the pass's records, and then moves the mark from since to the pass's version.
+func (e *exporter) finish(ctx context.Context, since int64, todo work) error {
+	if err := e.out.flush(ctx); err != nil {
+		return err
+	}
+	if err := e.out.checkIdentity(ctx); err != nil {
+		return err
+	}
+	return e.commit(ctx, since, todo.version, todo.complete)
+}
+
+func (e *exporter) commit(ctx context.Context, since, mark int64, complete time.Time) error {
+	c := e.writer.Next()
+	c.Inputs = []warehouse.Input{{Table: e.Model, Since: since, Mark: mark}}
+	c.Complete = complete
+	var err error
+	if c.Progress, err = json.Marshal(e.progress); err != nil {
+		return err
+	}
+	result, err := e.Warehouse.Commit(ctx, c)
+	if err == nil {
+		e.writer = c.After(result)
+	}
+	return err
+}

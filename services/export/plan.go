@@ -1,0 +1,128 @@
+package export
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// format is the version of what an export and a refill keep in their writers' Progress.
+const format = 1
+
+// progress is what an export stores with each commit.
+type progress struct {
+	Format int `json:"format"`
+	// Reserved is the highest stamp that has been reserved.
+	Reserved int64 `json:"reserved"`
+	// Filling is set from the start of a full export until one has finished.
+	Filling bool `json:"filling,omitempty"`
+	// Fingerprint, Topic and Refill say for which definition, topic and request the last full export was made.
+	Fingerprint string  `json:"fingerprint"`
+	Topic       string  `json:"topic"`
+	Refill      int64   `json:"refill,omitempty"`
+	Skipped     Skipped `json:"skipped,omitzero"`
+}
+
+func progressOf(w warehouse.Writer) (progress, error) {
+	p := progress{Format: format}
+	return p, decodeProgress(w, &p)
+}
+
+func decodeProgress[T progress | request](w warehouse.Writer, into *T) error {
+	if len(w.Progress) == 0 {
+		return nil
+	}
+	var stored struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(w.Progress, &stored); err != nil {
+		return fmt.Errorf("read the progress of %s: %w", w.Writer, err)
+	}
+	if stored.Format > format {
+		return fmt.Errorf("the progress of %s is in format %d, and this Sluice reads only up to %d; upgrade Sluice", w.Writer, stored.Format, format)
+	}
+	return json.Unmarshal(w.Progress, into)
+}
+
+// work is what a catalog leaves an export to do.
+type work struct {
+	mark, version int64
+	complete      time.Time
+	// waiting says why nothing can be exported yet. If it is set, the fields below are not.
+	waiting string
+	// full says why the feed will not do.
+	full        string
+	table       store.Table
+	fingerprint string
+	// refill numbers the latest request for one, and replace is its option if it has yet to be met.
+	refill  int64
+	replace bool
+}
+
+func (s Spec) plan(catalog *warehouse.Catalog, writer warehouse.Writer) (work, error) {
+	model := catalog.Tables[s.Model]
+	w := work{mark: writer.Marks[s.Model], version: model.Version, complete: catalog.Complete(s.Model)}
+	if w.waiting = s.waitingFor(model); w.waiting != "" {
+		return w, nil
+	}
+	done, err := progressOf(writer)
+	if err != nil {
+		return w, err
+	}
+	w.table = store.Table{Name: s.Name, Model: s.Model, Key: pick(model.Schema, s.Key, true), Features: pick(model.Schema, s.Columns, false)}
+	if err := w.table.Validate(); err != nil {
+		return w, err
+	}
+	definition, err := json.Marshal(w.table)
+	if err != nil {
+		return w, err
+	}
+	w.fingerprint = fmt.Sprintf("%x", sha256.Sum256(definition))
+	asker := catalog.Writers[refillWriter(s.Name)]
+	var asked request
+	if err := decodeProgress(asker, &asked); err != nil {
+		return w, err
+	}
+	w.refill, w.replace = asker.Seq, asked.Replace && asker.Seq != done.Refill
+	switch {
+	case done.Filling:
+		w.full = "a full export has not finished"
+	case w.mark == 0:
+		w.full = "the model has not been exported before"
+	case w.refill != done.Refill:
+		w.full = "a refill was asked for"
+	case w.fingerprint != done.Fingerprint:
+		w.full = "its key or columns changed"
+	case w.mark < model.FeedStart || w.mark > model.Version:
+		w.full = "the model was rebuilt, or its feed trimmed"
+	}
+	return w, nil
+}
+
+// waitingFor allows for a model that has been edited, but not yet rebuilt with its new columns.
+func (s Spec) waitingFor(model warehouse.State) string {
+	if model.Version == 0 {
+		return fmt.Sprintf("%s has not been built", s.Model)
+	}
+	for _, name := range slices.Concat(s.Key, s.Columns) {
+		if model.Schema.Index(name) < 0 {
+			return fmt.Sprintf("%s has not been built with column %s", s.Model, name)
+		}
+	}
+	return ""
+}
+
+// pick leaves out the model's descriptions and modes, a change in which is no reason to export it again.
+func pick(schema table.Schema, names []string, required bool) table.Schema {
+	picked := schema.Pick(names...)
+	for i, c := range picked {
+		picked[i] = table.Column{Name: c.Name, Type: c.Type, Required: required}
+	}
+	return picked
+}

@@ -1,0 +1,119 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/kafka"
+)
+
+// deliveryTimeout turns a cluster that stays unreachable into an error.
+const deliveryTimeout = time.Minute
+
+// producer writes an export's topic. Its buffer is bounded, so a slow cluster slows the read of the
+// warehouse. After one record fails it is spent.
+type producer struct {
+	cluster        *kafka.Cluster
+	client         *kgo.Client
+	logical, topic string
+	id             string
+	partitions     int
+	byKey          kgo.TopicPartitioner
+	failure        atomic.Pointer[error]
+}
+
+func newProducer(ctx context.Context, cfg Config) (*producer, error) {
+	extent, err := feature.EnsureTopic(ctx, cfg.Kafka, cfg.Name, cfg.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	p := &producer{cluster: cfg.Kafka, logical: feature.Topic(cfg.Name), id: extent.ID, partitions: len(extent.End)}
+	p.topic = cfg.Kafka.Name(p.logical)
+	p.byKey = kgo.StickyKeyPartitioner(nil).ForTopic(p.topic)
+	p.client, err = cfg.Kafka.Client(kgo.DefaultProduceTopic(p.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.RecordDeliveryTimeout(deliveryTimeout))
+	return p, err
+}
+
+func (p *producer) close() { p.client.Close() }
+
+// identity differs between two topics unless the records of one are in the other.
+func (p *producer) identity() string { return fmt.Sprintf("%s/%d", p.id, p.partitions) }
+
+func (p *producer) checkIdentity(ctx context.Context) error {
+	extent, err := p.cluster.Extent(ctx, p.logical)
+	if err == nil && (extent.ID != p.id || len(extent.End) != p.partitions) {
+		return fmt.Errorf("topic %s was recreated or repartitioned; the next run exports the whole table again", p.topic)
+	}
+	return err
+}
+
+// send queues a row for its key's partition.
+func (p *producer) send(ctx context.Context, r *kgo.Record) error {
+	r.Partition = int32(p.byKey.Partition(r, p.partitions))
+	p.client.Produce(ctx, r, p.delivered)
+	return p.err()
+}
+
+// mark puts a marker in every partition, after all that was sent before it and before all that is sent later.
+func (p *producer) mark(ctx context.Context, h feature.Header) error {
+	headers, err := h.Encode()
+	if err != nil {
+		return err
+	}
+	if err := p.flush(ctx); err != nil {
+		return err
+	}
+	for partition := range int32(p.partitions) {
+		p.client.Produce(ctx, &kgo.Record{Partition: partition, Headers: headers}, p.delivered)
+	}
+	return p.flush(ctx)
+}
+
+// flush returns nil once Kafka has every record.
+func (p *producer) flush(ctx context.Context) error {
+	if err := p.client.Flush(ctx); err != nil {
+		return err
+	}
+	return p.err()
+}
+
+func (p *producer) delivered(_ *kgo.Record, err error) {
+	if err != nil {
+		p.failure.CompareAndSwap(nil, new(fmt.Errorf("write topic %s: %w", p.topic, err)))
+	}
+}
+
+func (p *producer) err() error {
+	if failure := p.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// lastStamp returns the highest stamp among the partitions' last records, or 0.
+func (p *producer) lastStamp(ctx context.Context) (int64, error) {
+	extent, err := p.cluster.Extent(ctx, p.logical)
+	if err != nil {
+		return 0, err
+	}
+	var stamp int64
+	for partition, end := range extent.End {
+		last := kafka.Span{Topic: p.logical, TopicID: extent.ID, Partition: int32(partition), From: max(end-1, extent.Start[partition]), To: end}
+		for r, err := range p.cluster.Scan(ctx, last) {
+			if err != nil {
+				return 0, err
+			}
+			// A stray record has no stamp, and must not stop the full export that gets the sink past it.
+			if h, err := feature.ParseHeader(r.Headers); err == nil {
+				stamp = max(stamp, h.Stamp)
+			}
+		}
+	}
+	return stamp, nil
+}

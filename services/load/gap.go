@@ -1,0 +1,75 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/warehouse"
+)
+
+// gaps lists the partitions of an event topic in which loading cannot go on where it stopped.
+func (p topicProgress) gaps(topic string, extent kafka.Extent) []*kafka.GapError {
+	var gaps []*kafka.GapError
+	for partition := range extent.Start {
+		next, recreated := offsetAt(p.Next, partition), p.TopicID != extent.ID
+		if recreated || next < extent.Start[partition] || next > extent.End[partition] {
+			gaps = append(gaps, &kafka.GapError{Topic: topic, Partition: int32(partition), Offset: next, Recreated: recreated})
+		}
+	}
+	return gaps
+}
+
+// withGapRemedy adds to a gap in an event topic what can be done about it, and leaves other errors as they are.
+func withGapRemedy(topic string, err error) error {
+	if _, gap := errors.AsType[*kafka.GapError](err); !gap {
+		return err
+	}
+	return fmt.Errorf("%w; events that were not loaded are lost: to go on without them, run `sluice resume %s --skip-gap`", err, topic)
+}
+
+// SkipGap lets an event topic's loader go on after a gap, with the records that the topic still has.
+// It notes each partition's gap in meta.dead_letters, and returns how many there were. If there are
+// any, a running loader is fenced, and goes on when it is run again.
+func SkipGap(ctx context.Context, config Config, topic string) (int, error) {
+	catalog, err := config.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	_, err = TopicStatus(ctx, config.Kafka, catalog, topic)
+	if _, gap := errors.AsType[*kafka.GapError](err); !gap {
+		return 0, err
+	}
+	w, err := claim(ctx, config, warehouse.TopicWriter(topic))
+	if err != nil {
+		return 0, err
+	}
+	progress, err := readProgress[topicProgress](w.state)
+	if err != nil {
+		return 0, err
+	}
+	extent, err := config.Kafka.Extent(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	letters := warehouse.Entry{Table: warehouse.DeadLettersTable}
+	next := make([]int64, len(extent.Start))
+	copy(next, progress.Next)
+	for _, gap := range progress.gaps(config.Kafka.Name(topic), extent) {
+		// In a log that was cut short, all that is left has been loaded.
+		if next[gap.Partition] = min(max(gap.Offset, extent.Start[gap.Partition]), extent.End[gap.Partition]); gap.Recreated {
+			next[gap.Partition] = extent.Start[gap.Partition]
+		}
+		cause := fmt.Errorf("skipped to offset %d: %w", next[gap.Partition], gap)
+		letter := warehouse.DeadLetter{Topic: topic, Partition: gap.Partition, Offset: gap.Offset, Cause: cause, Logged: time.Now()}
+		letters.Rows = append(letters.Rows, letter.Row())
+	}
+	if err := advance(w, topicProgress{Version: progressVersion, TopicID: extent.ID, Next: next}, time.Time{}); err != nil {
+		return 0, err
+	}
+	c := w.state.Next()
+	c.Log = []warehouse.Entry{letters}
+	return len(letters.Rows), w.commit(ctx, c)
+}

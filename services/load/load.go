@@ -1,0 +1,122 @@
+// Package load moves captured sources and event topics from Kafka into the warehouse.
+//
+// Each record takes effect exactly once, because a unit's offsets are part of the commit that holds its
+// rows. A source's tables move together from cut to cut, so they never show half a transaction. Memory
+// is bounded by a batch, however large a transaction or a backlog is.
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Config is what every unit needs. A unit is one source or one topic.
+type Config struct {
+	Kafka     *kafka.Cluster
+	Registry  avro.Registry
+	Warehouse warehouse.Warehouse
+	Analyzer  sql.Analyzer
+	Logger    *slog.Logger
+
+	// CommitInterval is the least time between commits of a unit that has caught up.
+	// At zero it commits as soon as there is something, and batches what piles up meanwhile.
+	CommitInterval time.Duration
+	// IdleInterval is the least time before a commit that only advances the time up to which the
+	// unit is complete. The default is one second.
+	IdleInterval time.Duration
+	// BatchBytes bounds the rows that a unit holds in memory. The default is 16 MiB.
+	BatchBytes int
+	// UntilIdle makes a unit return once it has loaded all that Kafka held at its start.
+	UntilIdle bool
+}
+
+const (
+	// commitBatches is about how many batches of a backlog go into one commit.
+	commitBatches = 8
+	// drainTime is how long work in hand may go on once a unit is told to stop.
+	drainTime = 10 * time.Second
+)
+
+func (c Config) withDefaults() Config {
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.IdleInterval = cmp.Or(c.IdleInterval, time.Second)
+	c.BatchBytes = cmp.Or(c.BatchBytes, 16<<20)
+	return c
+}
+
+// unit is the part of loading that differs between sources and topics.
+// Its methods do their work under ctx, and begin nothing new once stop has ended.
+type unit interface {
+	// catchUp commits all that Kafka holds now, unless that only advances completeness.
+	catchUp(ctx, stop context.Context) error
+	// await returns when Kafka has something new, or with wait's error.
+	await(ctx, wait context.Context) error
+	close()
+}
+
+// run claims a writer and drives the unit that open makes for it.
+func run(stop context.Context, config Config, name string, open func(context.Context, *writer) (unit, error)) error {
+	ctx, abandon := context.WithCancel(context.WithoutCancel(stop))
+	defer abandon()
+	defer context.AfterFunc(stop, func() { sleep(ctx, drainTime); abandon() })()
+
+	w, err := claim(ctx, config, name)
+	if err == nil {
+		var u unit
+		if u, err = open(ctx, w); err == nil {
+			defer u.close()
+			err = follow(ctx, stop, w, u)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil // what was not committed is loaded at the next start
+	}
+	return err
+}
+
+func follow(ctx, stop context.Context, w *writer, u unit) error {
+	for {
+		if err := u.catchUp(ctx, stop); err != nil {
+			return err
+		}
+		last := w.UntilIdle || stop.Err() != nil
+		if last || time.Since(w.committed) >= w.IdleInterval {
+			if err := w.flush(ctx); err != nil || last {
+				return err
+			}
+		}
+		patience := w.IdleInterval
+		if w.ahead {
+			patience -= time.Since(w.committed)
+		}
+		wait, cancel := context.WithTimeout(stop, patience)
+		err := u.await(ctx, wait)
+		expired := wait.Err() != nil && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled))
+		cancel()
+		if err != nil && !expired {
+			return err
+		}
+		if err == nil {
+			sleep(stop, w.CommitInterval-time.Since(w.wrote))
+		}
+	}
+}
+
+// sleep waits for so long, or until ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,88 @@
+package load
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+const progressVersion = 1
+
+// topicProgress is how far an event topic has been loaded.
+type topicProgress struct {
+	Version int    `json:"version"`
+	TopicID string `json:"topic_id"`
+	// Next is, for each partition, the first offset that has not been loaded.
+	Next []int64 `json:"next"`
+}
+
+// sourceProgress is how far a source has been loaded.
+type sourceProgress struct {
+	Version int    `json:"version"`
+	CutsID  string `json:"cuts_id"`
+	// Next is the offset in the journal after the last cut that has been applied.
+	Next int64 `json:"next"`
+	// Epoch and History are those of that cut.
+	Epoch   int64                        `json:"epoch"`
+	History uint32                       `json:"history"`
+	Tables  map[table.Name]tableProgress `json:"tables"`
+}
+
+// tableProgress is a source table's state at the last cut that has been applied.
+type tableProgress struct {
+	TopicID string  `json:"topic_id"`
+	Ends    []int64 `json:"ends"`
+	// Last is the position of the last change applied in this epoch, if there was one.
+	Last     *change.Position `json:"last,omitempty"`
+	Snapshot string           `json:"snapshot"`
+	// Hidden says that the snapshot's rows are in the work table.
+	Hidden bool `json:"hidden,omitempty"`
+	// Live says that some snapshot has been revealed.
+	Live bool `json:"live,omitempty"`
+	// Frozen says that the live table has missed changes, and takes no more until a snapshot replaces it.
+	Frozen bool `json:"frozen,omitempty"`
+	// Abandoned says that the table's records are passed over until its next snapshot begins.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+// readProgress returns a writer's progress, which is zero before its first commit.
+func readProgress[P sourceProgress | topicProgress](w warehouse.Writer) (P, error) {
+	var progress P
+	if len(w.Progress) == 0 {
+		return progress, nil
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	err := json.Unmarshal(w.Progress, &header)
+	if err == nil && header.Version > progressVersion {
+		err = fmt.Errorf("it has format %d, and this Sluice reads up to %d; upgrade Sluice", header.Version, progressVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal(w.Progress, &progress)
+	}
+	if err != nil {
+		return progress, fmt.Errorf("read the progress of %s: %w", w.Writer, err)
+	}
+	return progress, nil
+}
+
+// offsetAt returns a partition's offset. Partitions that were added since begin at 0.
+func offsetAt(offsets []int64, partition int) int64 {
+	if partition < len(offsets) {
+		return offsets[partition]
+	}
+	return 0
+}
+
+// distance counts the offsets from one place in a topic to a later one.
+func distance(from, to []int64) int64 {
+	var n int64
+	for partition, end := range to {
+		n += max(end-offsetAt(from, partition), 0)
+	}
+	return n
+}

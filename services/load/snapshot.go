@@ -1,0 +1,131 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// snapshotTable holds a snapshot out of sight until it is whole.
+func snapshotTable(name table.Name) table.Name { return warehouse.WorkTable("snapshot", name) }
+
+// successorTable holds a whole snapshot whose types or key the live table cannot take, until it is swapped in.
+func successorTable(name table.Name) table.Name { return warehouse.WorkTable("successor", name) }
+
+// planSnapshot is plan for a table whose snapshot has not been revealed.
+func (t *tableStep) planSnapshot(ctx context.Context, def warehouse.Table, spans []kafka.Span) error {
+	ends := !t.cut.Snapshot.InProgress
+	if !t.begins && !ends && len(spans) == 0 {
+		return nil
+	}
+	work, err := t.openWork(ctx, def)
+	if err != nil {
+		return err
+	}
+	var streamed *fold
+	if p := &t.progress; p.Live && !p.Frozen && !ends {
+		live, err := t.source.ensure(ctx, def)
+		switch {
+		case errors.Is(err, warehouse.ErrIncompatible):
+			p.Frozen = true
+		case err != nil:
+			return err
+		default:
+			streamed = newFold(t.source.writer, live)
+		}
+	}
+	if err := t.fold(ctx, spans, work, streamed); err != nil || !ends {
+		return err
+	}
+	return t.reveal(ctx, def)
+}
+
+// openWork returns a fold into the snapshot's table.
+func (t *tableStep) openWork(ctx context.Context, def warehouse.Table) (*fold, error) {
+	s := t.source
+	def.Name, def.NoFeed = snapshotTable(def.Name), true
+	if t.begins {
+		if err := s.drop(ctx, def.Name); err != nil {
+			return nil, err
+		}
+	}
+	work, err := s.ensure(ctx, def)
+	if err != nil {
+		return nil, err
+	}
+	f := newFold(s.writer, work)
+	if t.begins {
+		f.empty() // which also gives the table a version
+		return f, nil
+	}
+	// Dropping a table is not fenced, so a loader that has been replaced could have done it.
+	catalog, err := s.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	if t.workVersion = catalog.Tables[def.Name].Version; t.workVersion == 0 {
+		return nil, &hold{cause: fmt.Errorf("%s, which held the first part of its snapshot, was dropped", def.Name)}
+	}
+	return f, nil
+}
+
+// reveal adds the write that replaces the live table's rows with the snapshot's.
+func (t *tableStep) reveal(ctx context.Context, def warehouse.Table) error {
+	s, work := t.source, snapshotTable(def.Name)
+	_, err := s.ensure(ctx, def)
+	if errors.Is(err, warehouse.ErrIncompatible) {
+		def.Name = successorTable(def.Name)
+		if err = s.drop(ctx, def.Name); err == nil {
+			_, err = s.ensure(ctx, def)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	t.writes = append(t.writes, warehouse.Write{Table: def.Name, Scope: warehouse.Scope{Everything: true}, Rows: sql.Select(work, def.Schema)})
+	t.revealed, t.progress.Hidden, t.progress.Live, t.progress.Frozen = true, false, true, false
+	return nil
+}
+
+// tidy does what follows a commit and cannot be part of it: it swaps in the successors that were
+// written, and drops the work tables that are done with. It runs at every start too, in case of a crash.
+func (s *source) tidy(ctx context.Context) error {
+	catalog, err := s.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	for name, state := range catalog.Tables {
+		if state.Writer != s.state.Writer {
+			continue
+		}
+		if live, ok := s.servedBy(name, successorTable); ok {
+			delete(s.targets, name)
+			delete(s.targets, live)
+			err = s.Warehouse.Swap(ctx, s.state.Lease, name, live)
+		} else if live, ok := s.servedBy(name, snapshotTable); ok && !s.progress.Tables[live].Hidden {
+			err = s.drop(ctx, name)
+		}
+		if err != nil {
+			return fmt.Errorf("finish with %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// servedBy returns the source's table for which work is the work table of the given kind.
+func (s *source) servedBy(work table.Name, kind func(table.Name) table.Name) (table.Name, bool) {
+	prefix := kind(table.Name{Dataset: s.name})
+	name, ok := strings.CutPrefix(work.Table, prefix.Table)
+	return table.Name{Dataset: s.name, Table: name}, ok && work.Dataset == prefix.Dataset
+}
+
+func (s *source) drop(ctx context.Context, name table.Name) error {
+	delete(s.targets, name)
+	return s.Warehouse.Drop(ctx, name)
+}

@@ -1,0 +1,172 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// RunSource loads a captured source's tables, cut by cut, until ctx ends. It then finishes the commit in
+// hand and returns nil. After an error it may be run again.
+func RunSource(ctx context.Context, config Config, name string) error {
+	err := run(ctx, config, warehouse.SourceWriter(name), func(ctx context.Context, w *writer) (unit, error) {
+		return openSource(ctx, w, name)
+	})
+	if err != nil {
+		return fmt.Errorf("load source %s: %w", name, err)
+	}
+	return nil
+}
+
+type source struct {
+	*writer
+	name     string
+	journal  *kafka.Journal
+	watch    *kafka.JournalReader // only tells when there is more
+	decoder  *change.Decoder
+	progress sourceProgress
+	targets  map[table.Name]*target // the tables that have been ensured
+	// maxRecords and maxCuts limit what one commit takes, unless it is a single cut.
+	maxRecords int64
+	maxCuts    int
+}
+
+// firstRecords limits the first commit, which shows how large the source's rows are.
+const firstRecords = 5000
+
+func openSource(ctx context.Context, w *writer, name string) (*source, error) {
+	s := &source{
+		writer: w, name: name, journal: w.Kafka.Journal(change.CutsTopic(name)), decoder: change.NewDecoder(w.Registry),
+		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt,
+	}
+	var err error
+	if s.progress, err = readProgress[sourceProgress](w.state); err != nil {
+		return nil, err
+	}
+	if err := s.tidy(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.journal.Ensure(ctx); err != nil {
+		return nil, err
+	}
+	extent, err := s.Kafka.Extent(ctx, change.CutsTopic(name))
+	if err != nil {
+		return nil, err
+	}
+	if extent.ID != s.progress.CutsID {
+		s.startOver(extent.ID)
+	}
+	if s.watch, err = s.journal.Follow(extent.ID, extent.End[0]); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// startOver follows a new journal. Nothing is lost with the old one: capture, which resumes from the
+// journal too, begins a new one with a snapshot of every table.
+func (s *source) startOver(cutsID string) {
+	if s.progress.CutsID != "" {
+		s.Logger.Warn("Kafka has lost the source's cuts; its tables stay as they are until new snapshots replace them", "source", s.name)
+	}
+	tables := map[table.Name]tableProgress{}
+	for name, p := range s.progress.Tables {
+		tables[name] = tableProgress{Live: p.Live, Frozen: true, Abandoned: true}
+	}
+	s.progress = sourceProgress{Version: progressVersion, CutsID: cutsID, Tables: tables}
+}
+
+func (s *source) close() { s.watch.Close() }
+
+func (s *source) await(_, wait context.Context) error {
+	for s.watch.Next() <= s.progress.Next {
+		if _, err := s.watch.Poll(wait); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) catchUp(ctx, stop context.Context) error {
+	extent, err := s.Kafka.Extent(ctx, change.CutsTopic(s.name))
+	if err != nil {
+		return err
+	}
+	end := extent.End[0]
+	if extent.ID != s.progress.CutsID || end < s.progress.Next {
+		gap := &kafka.GapError{Topic: s.Kafka.Name(change.CutsTopic(s.name)), Offset: s.progress.Next, Recreated: extent.ID != s.progress.CutsID}
+		return fmt.Errorf("%w; %s", gap, cutsRemedy)
+	}
+	for s.progress.Next < end && stop.Err() == nil {
+		st, err := s.nextStep(ctx, end)
+		if _, gap := errors.AsType[*kafka.GapError](err); gap {
+			return fmt.Errorf("%w; %s", err, cutsRemedy)
+		} else if err != nil {
+			return err
+		}
+		if st.cuts == 0 {
+			s.progress.Next = end
+			break
+		}
+		err = s.apply(ctx, st)
+		if _, held := errors.AsType[*hold](err); held && st.cuts > 1 {
+			s.maxCuts = st.cuts / 2 // close in on the faulty cut, so that all before it are applied
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const cutsRemedy = "stop Sluice, delete that topic if it remains, and start again, which reads every table afresh"
+
+// step is consecutive cuts that can be applied as one: they share an epoch, and their tables differ only
+// in how far they have come. A snapshot can begin at the first, and end at any.
+type step struct {
+	first, last change.Cut
+	cuts        int
+	next        int64 // the offset after the last cut
+}
+
+func (s *source) nextStep(ctx context.Context, end int64) (step, error) {
+	var st step
+	for entry, err := range s.journal.Entries(ctx, s.progress.Next, end) {
+		if err != nil {
+			return step{}, err
+		}
+		cut, err := change.ParseCut(entry.Value)
+		if err != nil {
+			return step{}, fmt.Errorf("topic %s, offset %d: %w", s.Kafka.Name(change.CutsTopic(s.name)), entry.Offset, err)
+		}
+		if st.cuts == 0 {
+			st.first = cut
+		} else if st.cuts >= s.maxCuts || !alike(st.first, cut) || records(st.first, cut) > s.maxRecords {
+			break
+		}
+		st.last, st.next = cut, entry.Offset+1
+		st.cuts++
+	}
+	return st, nil
+}
+
+func alike(a, b change.Cut) bool {
+	return a.Epoch == b.Epoch && a.Position.History == b.Position.History &&
+		slices.EqualFunc(a.Tables, b.Tables, func(s, t change.Table) bool {
+			return s.Name == t.Name && s.Snapshot.ID == t.Snapshot.ID && s.SchemaID == t.SchemaID
+		})
+}
+
+// records counts those between two cuts that are alike.
+func records(from, to change.Cut) int64 {
+	var n int64
+	for i, t := range to.Tables {
+		n += distance(from.Tables[i].Ends, t.Ends)
+	}
+	return n
+}

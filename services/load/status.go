@@ -1,0 +1,95 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Status is how far a unit has come. It is worked out from the catalog and Kafka, so no loader need be running.
+type Status struct {
+	// Behind counts the offsets that wait to be loaded. Some may hold no row, such as tombstones.
+	Behind int64
+	// Complete is the time up to which the unit's tables hold everything, or zero.
+	Complete time.Time
+	// Snapshots lists the tables whose latest snapshot readers cannot see yet.
+	Snapshots []Snapshot
+}
+
+// Snapshot is a snapshot under way.
+type Snapshot struct {
+	Table table.Name
+	// Rows counts those that capture has read so far.
+	Rows int64
+}
+
+// SourceStatus compares the warehouse with a source's last cut.
+func SourceStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehouse.Catalog, source string) (Status, error) {
+	w := catalog.Writers[warehouse.SourceWriter(source)]
+	progress, err := readProgress[sourceProgress](w)
+	if err != nil {
+		return Status{}, err
+	}
+	cut, err := lastCut(ctx, cluster.Journal(change.CutsTopic(source)))
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Complete: w.Complete}
+	for _, t := range cut.Tables {
+		p := progress.Tables[t.Name]
+		begun := p.Snapshot == t.Snapshot.ID
+		if begun {
+			status.Behind += distance(p.Ends, t.Ends)
+		} else {
+			status.Behind += max(distance(p.Ends, t.Ends), t.Snapshot.Rows)
+		}
+		if !begun || p.Hidden {
+			status.Snapshots = append(status.Snapshots, Snapshot{Table: t.Name, Rows: t.Snapshot.Rows})
+		}
+	}
+	return status, nil
+}
+
+// TopicStatus compares the warehouse with an event topic's end. If records that have not been loaded are
+// gone, the error wraps a *kafka.GapError.
+func TopicStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehouse.Catalog, topic string) (Status, error) {
+	w := catalog.Writers[warehouse.TopicWriter(topic)]
+	progress, err := readProgress[topicProgress](w)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Complete: w.Complete}
+	extent, err := cluster.Extent(ctx, topic)
+	switch {
+	case errors.Is(err, kafka.ErrNoTopic) && progress.Next == nil:
+		return status, nil
+	case err != nil:
+		return status, err
+	case progress.Next == nil:
+		status.Behind = distance(extent.Start, extent.End)
+		return status, nil
+	}
+	status.Behind = distance(progress.Next, extent.End)
+	if gaps := progress.gaps(cluster.Name(topic), extent); len(gaps) > 0 {
+		return status, withGapRemedy(topic, gaps[0])
+	}
+	return status, nil
+}
+
+// lastCut returns the zero Cut if there is none.
+func lastCut(ctx context.Context, journal *kafka.Journal) (change.Cut, error) {
+	entry, err := journal.Last(ctx)
+	if err != nil {
+		return change.Cut{}, fmt.Errorf("find the last cut: %w", err)
+	}
+	if entry == nil {
+		return change.Cut{}, nil
+	}
+	return change.ParseCut(entry.Value)
+}

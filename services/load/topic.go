@@ -1,0 +1,167 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Topic is an event topic and the table that it becomes.
+type Topic struct {
+	// Name is that of a Kafka topic that exists, without the prefix.
+	Name        string
+	Table       table.Name
+	Description string
+	// Schema gives the table's columns.
+	Schema *avro.Schema
+	// UpsertKey, if set, names the columns that the records are keyed by. The table then holds each key's
+	// last event, and a tombstone deletes it. Otherwise every event is appended.
+	UpsertKey []string
+	Partition *warehouse.Partition
+	Cluster   []string
+}
+
+// RunTopic loads an event topic until ctx ends. It then commits what it has read and returns nil.
+// After an error it may be run again.
+func RunTopic(ctx context.Context, config Config, topic Topic) error {
+	err := run(ctx, config, warehouse.TopicWriter(topic.Name), func(ctx context.Context, w *writer) (unit, error) {
+		return openTopic(ctx, w, topic)
+	})
+	if err != nil {
+		return fmt.Errorf("load topic %s: %w", topic.Name, withGapRemedy(topic.Name, err))
+	}
+	return nil
+}
+
+type topicLoader struct {
+	*writer
+	name     string
+	progress topicProgress
+	reader   *kafka.Reader
+	events   *events
+	// unwritten says that the table has yet to get its first version.
+	unwritten bool
+}
+
+func openTopic(ctx context.Context, w *writer, topic Topic) (*topicLoader, error) {
+	progress, err := readProgress[topicProgress](w.state)
+	if err != nil {
+		return nil, err
+	}
+	target, err := newTarget(warehouse.Table{
+		Name: topic.Table, Description: topic.Description, Schema: topic.Schema.Columns(),
+		Key: topic.UpsertKey, Partition: topic.Partition, Cluster: topic.Cluster,
+	}, w.Analyzer)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Warehouse.Ensure(ctx, target.Table); errors.Is(err, warehouse.ErrIncompatible) {
+		return nil, fmt.Errorf("%w; undo the change to the topic's schema, key or load, or publish to a new topic", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return &topicLoader{writer: w, name: topic.Name, progress: progress, events: newEvents(w, topic, target), unwritten: progress.Next == nil}, nil
+}
+
+func (l *topicLoader) close() {
+	if l.reader != nil {
+		l.reader.Close()
+	}
+}
+
+func (l *topicLoader) catchUp(ctx, stop context.Context) error {
+	defer l.discard(ctx)
+	seen := time.Now()
+	extent, err := l.Kafka.Extent(ctx, l.name)
+	if err != nil {
+		return err
+	}
+	if err := l.assign(extent); err != nil {
+		return err
+	}
+	for !l.reader.Reached(extent.End) {
+		if err := l.await(ctx, stop); stop.Err() != nil && errors.Is(err, stop.Err()) {
+			return l.save(ctx, time.Time{})
+		} else if err != nil {
+			return err
+		}
+		if l.events.enough() {
+			if err := l.save(ctx, time.Time{}); err != nil {
+				return err
+			}
+		}
+	}
+	return l.save(ctx, seen)
+}
+
+// assign makes the reader cover all the topic's partitions.
+func (l *topicLoader) assign(extent kafka.Extent) (err error) {
+	p := &l.progress
+	if p.Next == nil {
+		*p = topicProgress{Version: progressVersion, TopicID: extent.ID, Next: slices.Clone(extent.Start)}
+		if expired := distance(nil, extent.Start); expired > 0 {
+			l.Logger.Warn("the topic's oldest records expired before it was first loaded", "topic", l.name, "records", expired)
+		}
+	}
+	if l.reader != nil && p.TopicID == extent.ID && len(p.Next) == len(extent.Start) {
+		return nil
+	}
+	if gaps := p.gaps(l.Kafka.Name(l.name), extent); len(gaps) > 0 {
+		return gaps[0]
+	}
+	l.close()
+	p.Next = append(p.Next, extent.Start[len(p.Next):]...)
+	l.reader, err = l.Kafka.Read(l.name, p.TopicID, kafka.ByPartition(p.Next))
+	return err
+}
+
+// await reads one fetch into the next commit.
+func (l *topicLoader) await(ctx, wait context.Context) error {
+	records, err := l.reader.Poll(wait)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		if err := l.events.add(ctx, record); err != nil {
+			return err
+		}
+	}
+	for partition := range l.progress.Next {
+		l.progress.Next[partition] = l.reader.Next(int32(partition))
+	}
+	return nil
+}
+
+// save commits what has been read, unless that is nothing.
+func (l *topicLoader) save(ctx context.Context, complete time.Time) error {
+	writes, letters, err := l.events.take(ctx)
+	if err != nil {
+		return err
+	}
+	if l.unwritten && len(writes) == 0 {
+		writes = []warehouse.Write{{Table: l.events.target.Name}}
+	}
+	if err := advance(l.writer, l.progress, complete); err != nil || len(writes)+len(letters) == 0 {
+		return err
+	}
+	c := l.state.Next()
+	c.Writes = writes
+	if len(letters) > 0 {
+		c.Log = []warehouse.Entry{{Table: warehouse.DeadLettersTable, Rows: letters}}
+	}
+	if err := l.commit(ctx, c); err != nil {
+		return err
+	}
+	if len(letters) > 0 {
+		l.Logger.Warn("some events could not be loaded; meta.dead_letters has them and the causes", "topic", l.name, "events", len(letters))
+	}
+	l.unwritten = false
+	return nil
+}

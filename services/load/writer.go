@@ -1,0 +1,104 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// sends is how often a commit is sent before its error is believed.
+const sends = 3
+
+// writer is a unit's hold on the warehouse.
+type writer struct {
+	Config
+	// state is the writer as last committed, but with any progress that is ahead.
+	state warehouse.Writer
+	// ahead says that state has progress which changed no table, and which waits for the next commit.
+	ahead bool
+	// committed is the time of the last commit, and wrote that of the last one that was not a flush.
+	committed, wrote time.Time
+	stages           []warehouse.Stage
+}
+
+func claim(ctx context.Context, config Config, name string) (*writer, error) {
+	state, err := config.Warehouse.Claim(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &writer{Config: config.withDefaults(), state: state}, nil
+}
+
+// advance sets what the next commit will store.
+func advance[P sourceProgress | topicProgress](w *writer, progress P, complete time.Time) error {
+	text, err := json.Marshal(progress)
+	if err != nil {
+		return err
+	}
+	w.state.Progress, w.ahead = text, true
+	if complete.After(w.state.Complete) {
+		w.state.Complete = complete
+	}
+	return nil
+}
+
+// flush commits any progress that is ahead.
+func (w *writer) flush(ctx context.Context) error {
+	if !w.ahead {
+		return nil
+	}
+	return w.send(ctx, w.state.Next())
+}
+
+// commit applies c, which began as state.Next after advance, and frees the stages.
+// After an error the writer must not be used, since its state may be ahead of its tables.
+func (w *writer) commit(ctx context.Context, c warehouse.Commit) error {
+	defer w.discard(ctx)
+	err := w.send(ctx, c)
+	w.wrote = w.committed
+	return err
+}
+
+// send repeats a commit whose reply may have been lost, which the warehouse makes harmless.
+func (w *writer) send(ctx context.Context, c warehouse.Commit) error {
+	for sent := 1; ; sent++ {
+		result, err := w.Warehouse.Commit(ctx, c)
+		if err == nil {
+			w.state, w.ahead, w.committed = c.After(result), false, time.Now()
+			return nil
+		}
+		_, broken := errors.AsType[*warehouse.CheckError](err)
+		if broken || errors.Is(err, warehouse.ErrFenced) || errors.Is(err, warehouse.ErrStale) || sent == sends || ctx.Err() != nil {
+			return fmt.Errorf("commit %s: %w", c.ID(), err)
+		}
+		w.Logger.Warn("sending a commit again", "commit", c.ID(), "error", err)
+		sleep(ctx, time.Duration(sent-1)*time.Second)
+	}
+}
+
+// stage opens a stage that lasts until the next commit or discard.
+func (w *writer) stage(ctx context.Context, target table.Name, schema table.Schema) (warehouse.Stage, error) {
+	stage, err := w.Warehouse.Stage(ctx, target, schema)
+	if err != nil {
+		return nil, fmt.Errorf("stage rows for %s: %w", target, err)
+	}
+	w.stages = append(w.stages, stage)
+	return stage, nil
+}
+
+func (w *writer) discard(ctx context.Context) { w.discardFrom(ctx, 0) }
+
+// discardFrom frees all but the first n stages. One that stays behind costs only space.
+func (w *writer) discardFrom(ctx context.Context, n int) {
+	for _, stage := range w.stages[n:] {
+		if err := stage.Discard(ctx); err != nil {
+			w.Logger.Warn("could not free a stage", "stage", stage.Name(), "error", err)
+		}
+	}
+	w.stages = w.stages[:n]
+}

@@ -1,0 +1,182 @@
+// Package registry is the built-in schema registry, and the client of an outside one. The built-in
+// one keeps its state in a Kafka topic whose order settles every race, so any number of instances
+// agree with no leader. An id keeps its schema for ever, even after its subject is deleted.
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+)
+
+// Topic is the logical name of the topic that holds the registry.
+const Topic = "_sluice.schemas"
+
+// patience bounds one call, so that a caller behind it is not held for ever.
+const patience = time.Minute
+
+// Config sets up the built-in registry.
+type Config struct {
+	Kafka *kafka.Cluster
+}
+
+// Registry is one instance of the built-in registry. Each call first catches up with the topic, so
+// it sees all that any instance had acknowledged, and nothing runs between calls.
+type Registry struct {
+	cluster  *kafka.Cluster
+	producer *kgo.Client
+	texts    sync.Map // id to schema, readable while Kafka is not
+
+	turn    chan struct{} // held by the call that uses the fields below
+	state   *state
+	topicID string
+	next    int64 // the first offset not yet read
+	applied int64 // the offset of the last entry that took effect
+}
+
+// Open creates the topic if need be, and reads it.
+func Open(ctx context.Context, config Config) (*Registry, error) {
+	if err := config.Kafka.Ensure(ctx, kafka.Topic{Name: Topic, Partitions: 1}); err != nil {
+		return nil, fmt.Errorf("open the schema registry: %w", err)
+	}
+	producer, err := config.Kafka.Client()
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{cluster: config.Kafka, producer: producer, turn: make(chan struct{}, 1), state: newState()}
+	if err := r.catchUp(ctx); err != nil {
+		producer.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close releases the registry once every call has returned.
+func (r *Registry) Close() { r.producer.Close() }
+
+// Register implements avro.Registry.
+func (r *Registry) Register(ctx context.Context, subject, text string, e avro.Evolution) (int, error) {
+	schema, err := parseSchema(text)
+	if err != nil {
+		return 0, err
+	}
+	if e == avro.AnyChange {
+		if _, err := change(ctx, r, func(s *state) (level, *entry, error) { return s.setLevel(subject, levelNone) }); err != nil {
+			return 0, err
+		}
+	}
+	v, err := change(ctx, r, func(s *state) (version, *entry, error) { return s.register(subject, schema) })
+	return v.ID, err
+}
+
+// Fetch implements avro.Registry.
+func (r *Registry) Fetch(ctx context.Context, id int) (string, error) {
+	known, _ := r.texts.Load(id)
+	if text, ok := known.(string); ok {
+		return text, nil
+	}
+	return view(ctx, r, func(s *state) (string, error) { return s.text(id) })
+}
+
+// view answers from the current state.
+func view[T any](ctx context.Context, r *Registry, read func(*state) (T, error)) (T, error) {
+	return change(ctx, r, func(s *state) (T, *entry, error) {
+		answer, err := read(s)
+		return answer, nil, err
+	})
+}
+
+// change plans on the current state, and returns the plan's answer once its entry, if it has one,
+// has taken effect. If another instance's entry got there first, it plans again.
+func change[T any](ctx context.Context, r *Registry, plan func(*state) (T, *entry, error)) (T, error) {
+	var none T
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return none, fmt.Errorf("wait for the schema registry: %w", ctx.Err())
+	}
+	for {
+		if err := r.catchUp(ctx); err != nil {
+			return none, err
+		}
+		answer, e, err := plan(r.state)
+		if e == nil || err != nil {
+			return answer, err
+		}
+		if won, err := r.append(ctx, e); err != nil {
+			return none, fmt.Errorf("write to the schema registry: %w", err)
+		} else if won {
+			return answer, nil
+		}
+	}
+}
+
+func (r *Registry) append(ctx context.Context, e *entry) (won bool, err error) {
+	e.Format, e.Revision = format, r.state.revision+1
+	value, err := json.Marshal(e)
+	if err != nil {
+		return false, err
+	}
+	record := &kgo.Record{Topic: r.cluster.Name(Topic), Value: value}
+	if err := r.producer.ProduceSync(ctx, record).FirstErr(); err != nil {
+		return false, err
+	}
+	err = r.readTo(ctx, record.Offset+1)
+	return r.applied == record.Offset, err
+}
+
+func (r *Registry) catchUp(ctx context.Context) error {
+	extent, err := r.cluster.Extent(ctx, Topic)
+	if err != nil {
+		return fmt.Errorf("read the schema registry: %w", err)
+	}
+	if r.topicID == "" {
+		r.topicID = extent.ID
+	}
+	if extent.ID != r.topicID || extent.Start[0] > 0 {
+		return fmt.Errorf("read the schema registry: topic %s has lost records, so schema ids could be given out twice; "+
+			"restore it, or start afresh under a new topic_prefix", r.cluster.Name(Topic))
+	}
+	if err := r.readTo(ctx, extent.End[0]); err != nil {
+		return fmt.Errorf("read the schema registry: %w", err)
+	}
+	return nil
+}
+
+func (r *Registry) readTo(ctx context.Context, end int64) error {
+	for record, err := range r.cluster.Scan(ctx, kafka.Span{Topic: Topic, TopicID: r.topicID, From: r.next, To: end}) {
+		if err != nil {
+			return err
+		}
+		e, err := decodeEntry(record.Value)
+		if err == nil && e.Revision == r.state.revision+1 {
+			err = r.apply(e, record.Offset)
+		}
+		if err != nil {
+			return fmt.Errorf("topic %s, offset %d: %w", record.Topic, record.Offset, err)
+		}
+		r.next = record.Offset + 1
+	}
+	return nil
+}
+
+func (r *Registry) apply(e entry, offset int64) error {
+	if err := r.state.apply(e); err != nil {
+		return err
+	}
+	if e.Schema != "" {
+		r.texts.Store(e.ID, e.Schema)
+	}
+	r.applied = offset
+	return nil
+}
