@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,10 +17,11 @@ const Format = 1
 
 // A marker lives in headers alone, with no key or value, so it passes through any Avro deserializer.
 const (
-	formatHeader = "sluice.format"
-	stampHeader  = "sluice.stamp"
-	beginHeader  = "sluice.begin"
-	endHeader    = "sluice.end"
+	formatHeader  = "sluice.format"
+	stampHeader   = "sluice.stamp"
+	beginHeader   = "sluice.begin"
+	endHeader     = "sluice.end"
+	confirmHeader = "sluice.confirm"
 )
 
 // ErrNewerFormat means that a later release of Sluice wrote the record.
@@ -27,12 +29,22 @@ var ErrNewerFormat = errors.New("the record is in a newer format; upgrade Sluice
 
 // Header is what a record says beside its key and value. A record that is not a marker is a row.
 type Header struct {
-	// Stamp counts microseconds since the Unix epoch. A marker's is its generation.
+	// Stamp counts microseconds since the Unix epoch. That of a Begin or an End is its generation.
 	Stamp int64
 	// Begin precedes all of a generation's rows in its partition.
 	Begin *Begin
 	// End follows the last row of the full export.
 	End bool
+	// Confirm vouches for the rows that the records before it leave in its partition.
+	Confirm *Confirm
+}
+
+// Confirm says when the rows were last known to be right, and how long they may be served after that.
+type Confirm struct {
+	// At is counted like a stamp.
+	At int64 `json:"at"`
+	// TTL is 0 if the rows never expire.
+	TTL time.Duration `json:"ttl_ns"`
 }
 
 // Begin starts a generation.
@@ -56,6 +68,9 @@ func (h Header) Encode() ([]kgo.RecordHeader, error) {
 		return append(headers, kgo.RecordHeader{Key: beginHeader, Value: text}), err
 	case h.End:
 		return append(headers, kgo.RecordHeader{Key: endHeader, Value: []byte("true")}), nil
+	case h.Confirm != nil:
+		text, err := json.Marshal(h.Confirm)
+		return append(headers, kgo.RecordHeader{Key: confirmHeader, Value: text}), err
 	default:
 		return headers, nil
 	}
@@ -86,6 +101,12 @@ func ParseHeader(headers []kgo.RecordHeader) (Header, error) {
 			return Header{}, fmt.Errorf("its %s header: %w", beginHeader, err)
 		}
 		h.Begin.Table.Generation = stamp
+	}
+	if text := find(confirmHeader); text != nil {
+		h.Confirm = &Confirm{}
+		if err := json.Unmarshal(text, h.Confirm); err != nil {
+			return Header{}, fmt.Errorf("its %s header: %w", confirmHeader, err)
+		}
 	}
 	return h, nil
 }

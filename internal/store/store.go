@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"example.com/sluice/internal/table"
 )
@@ -78,6 +79,26 @@ type Checkpoint struct {
 	Ended int64 `json:"ended"`
 	// Swept is the newest generation that the table has been swept for.
 	Swept int64 `json:"swept"`
+	// Confirmed is the latest time, counted like a stamp, at which the partition's rows are known to
+	// have been right. They expire TTL after it, or never if that is 0.
+	Confirmed int64         `json:"confirmed,omitempty"`
+	TTL       time.Duration `json:"ttl,omitempty"`
+}
+
+// Expiry returns the time from which a table's rows are too old to serve, or the zero time if there is none.
+// The checkpoints are in the order of their partitions.
+func Expiry(checkpoints []Checkpoint) time.Time {
+	var expiry time.Time
+	for _, c := range checkpoints {
+		// A checkpoint of another topic than the first's is left from one that had more partitions.
+		if c.TTL == 0 || c.TopicID != checkpoints[0].TopicID {
+			continue
+		}
+		if at := time.UnixMicro(c.Confirmed).Add(c.TTL).UTC(); expiry.IsZero() || at.Before(expiry) {
+			expiry = at
+		}
+	}
+	return expiry
 }
 
 var (

@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
 )
 
 // batchRows bounds the decoded rows in memory, and one call of Store.Apply.
@@ -52,6 +53,10 @@ func (s *sink) take(ctx context.Context, p *partition, r *kgo.Record) error {
 		s.hold(p, r, err)
 	case h.Stamp < s.table.Generation:
 		// Void: a later full export stands for it. A sweep cannot have left a tombstone for a row that it never saw.
+		if !slices.ContainsFunc(s.partitions, func(p partition) bool { return p.Begun == s.table.Generation }) {
+			s.hold(p, r, fmt.Errorf("it is older than the store's last full export, made at %s, which this topic lacks. "+
+				"If that time is yet to come, check the clocks", table.Timestamp(s.table.Generation)))
+		}
 	case h.Begin != nil:
 		return s.begin(ctx, p, *h.Begin)
 	case p.held != nil:
@@ -59,6 +64,8 @@ func (s *sink) take(ctx context.Context, p *partition, r *kgo.Record) error {
 		s.hold(p, r, errors.New("the full export that it builds on is missing"))
 	case h.End:
 		p.Ended = h.Stamp
+	case h.Confirm != nil:
+		p.Confirmed, p.TTL = max(p.Confirmed, h.Confirm.At), h.Confirm.TTL
 	default:
 		w, err := s.decoder.Decode(ctx, r, h.Stamp)
 		if errors.Is(err, avro.ErrUndecodable) {

@@ -1,0 +1,129 @@
+// Package features reads the serving store for online models and for people. It needs nothing but
+// that store, so it goes on answering while Kafka or the warehouse is down.
+//
+// Rows are never cached. One table's values for one entity all come from one version of its model.
+package features
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+// The limits on one request.
+const (
+	MaxRequestBytes = 4 << 20
+	MaxEntities     = 10_000
+	MaxFeatures     = 2_000
+	// MaxValues bounds entities times features.
+	MaxValues = 1_000_000
+	// MaxReadBytes bounds the memory that the rows take once read.
+	MaxReadBytes = 256 << 20
+	// Timeout bounds the reading.
+	Timeout = 30 * time.Second
+)
+
+// Store is the part of store.Features that serving needs.
+type Store interface {
+	Tables(ctx context.Context) ([]store.Table, error)
+	Checkpoints(ctx context.Context, export string) ([]store.Checkpoint, error)
+	Get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error)
+}
+
+// Config is what the service runs on.
+type Config struct {
+	Store Store
+	// Now is time.Now if nil.
+	Now func() time.Time
+}
+
+// Service answers requests. It is safe for concurrent use, and has no work of its own to start or stop.
+type Service struct {
+	store       Store
+	now         func() time.Time
+	definitions *cache[[]store.Table]
+	expiries    expiries
+}
+
+// New returns a service. It reads nothing yet.
+func New(cfg Config) *Service {
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	return &Service{
+		store: cfg.Store, now: cfg.Now,
+		definitions: newCache(cfg.Now, cfg.Store.Tables), expiries: expiries{byTable: map[string]*cache[time.Time]{}},
+	}
+}
+
+// RequestError is a request that cannot succeed as it stands. Any other error is the store's.
+type RequestError struct {
+	// Status is the HTTP status.
+	Status  int
+	Message string
+}
+
+func (e *RequestError) Error() string { return e.Message }
+
+func refuse(status int, format string, args ...any) error {
+	return &RequestError{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
+
+func tooMany(what string, count, limit int) error {
+	return refuse(http.StatusRequestEntityTooLarge, "the request has %d %s, and the limit is %d; split it", count, what, limit)
+}
+
+// withTables calls do with the store's definitions. They may be out of date, which shows as an error
+// of any kind, so after one it looks for newer ones and tries again.
+func withTables[T any](ctx context.Context, s *Service, do func(context.Context, []store.Table) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	tables, err := s.definitions.recent(ctx)
+	if err != nil {
+		return result, err
+	}
+	for {
+		if result, err = do(ctx, tables); err == nil || ctx.Err() != nil {
+			return result, err
+		}
+		newer, loadErr := s.definitions.fresh(ctx)
+		if _, refused := errors.AsType[*RequestError](err); refused && loadErr != nil {
+			return result, loadErr
+		}
+		if loadErr != nil || slices.EqualFunc(tables, newer, func(a, b store.Table) bool { return a.Name == b.Name && a.Generation == b.Generation }) {
+			return result, err
+		}
+		tables = newer
+	}
+}
+
+// TableState describes a table that the service can answer for.
+type TableState struct {
+	store.Table
+	// Expires is when its rows cease to be served unless its model confirms them, or zero for never.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Status lists the store's tables as they are now, in the order of their names.
+func (s *Service) Status(ctx context.Context) ([]TableState, error) {
+	tables, err := s.definitions.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	states := make([]TableState, len(tables))
+	for i, t := range tables {
+		states[i].Table = t
+		if states[i].Expires, err = s.expiryOf(t.Name).fresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}

@@ -1,0 +1,117 @@
+package features
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+// Result is what Get found.
+type Result struct {
+	Table store.Table
+	// Entities has one entry for each key asked for, in order.
+	Entities []Entity
+}
+
+// Rows returns the entities that are present, in the columns of Table.Columns.
+func (r Result) Rows() []table.Row {
+	var rows []table.Row
+	for _, e := range r.Entities {
+		if e.Status == Present {
+			rows = append(rows, slices.Concat(e.Key, e.Values))
+		}
+	}
+	return rows
+}
+
+// Notes returns a line for each entity that Rows leaves out.
+func (r Result) Notes() []string {
+	var notes []string
+	for _, e := range r.Entities {
+		switch e.Status {
+		case NotFound:
+			notes = append(notes, fmt.Sprintf("%s has no row for %s", r.Table.Name, r.Table.Key.AppendJSON(nil, e.Key)))
+		case Expired:
+			notes = append(notes, fmt.Sprintf("the row of %s for %s is past its ttl; `sluice status` shows what holds %s up",
+				r.Table.Name, r.Table.Key.AppendJSON(nil, e.Key), r.Table.Model))
+		}
+	}
+	return notes
+}
+
+// Get reads whole rows for keys as a person types them. The name is an export's, or its model's.
+// A key of several columns is a line of CSV, such as u1,2025-01-31.
+func (s *Service) Get(ctx context.Context, name string, keys []string) (Result, error) {
+	if len(keys) > MaxEntities {
+		return Result{}, tooMany("keys", len(keys), MaxEntities)
+	}
+	return withTables(ctx, s, func(ctx context.Context, tables []store.Table) (Result, error) {
+		t, err := find(tables, name)
+		if err != nil {
+			return Result{}, err
+		}
+		rows := make([]table.Row, len(keys))
+		for i, text := range keys {
+			if rows[i], err = parseKey(t, text); err != nil {
+				return Result{}, err
+			}
+		}
+		entities, err := s.read(ctx, t, rows, new(atomic.Int64))
+		return Result{Table: t, Entities: entities}, err
+	})
+}
+
+// find looks a table up by its own name or its model's. A renamed export leaves its old table behind,
+// so of a model's tables it takes the newest.
+func find(tables []store.Table, name string) (store.Table, error) {
+	found, ok := store.Find(tables, name)
+	if ok {
+		return found, nil
+	}
+	var names []string
+	for _, t := range tables {
+		if strings.EqualFold(t.Model.String(), name) && t.Generation > found.Generation {
+			found, ok = t, true
+		}
+		if strings.Contains(name, ".") {
+			names = append(names, t.Model.String())
+		} else {
+			names = append(names, t.Name)
+		}
+	}
+	if ok {
+		return found, nil
+	}
+	return found, refuse(http.StatusNotFound, "the store has no feature table %s (one appears when `sluice up` first exports its model)%s",
+		table.Quote(name), fault.Hint(name, names))
+}
+
+func parseKey(t store.Table, text string) (table.Row, error) {
+	parts := []string{text}
+	if len(t.Key) > 1 {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.TrimLeadingSpace, reader.LazyQuotes = true, true
+		lines, err := reader.ReadAll()
+		if err != nil || len(lines) != 1 || len(lines[0]) != len(t.Key) {
+			return nil, invalid("key %s: a key of %s has %d parts; write %s, with double quotes around a part that holds a comma",
+				table.Quote(text), t.Name, len(t.Key), strings.Join(t.Key.Names(), ","))
+		}
+		parts = lines[0]
+	}
+	key := make(table.Row, len(parts))
+	for i, c := range t.Key {
+		var err error
+		if key[i], err = table.Parse(c.Type, parts[i]); err != nil {
+			return nil, invalid("key column %s of %s: %v", c.Name, t.Name, err)
+		}
+	}
+	return key, nil
+}

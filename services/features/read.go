@@ -1,0 +1,65 @@
+package features
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+// Status says what became of an entity or a value, in Feast's words.
+type Status string
+
+// The statuses.
+const (
+	Present   Status = "PRESENT"
+	NullValue Status = "NULL_VALUE" // of a value only
+	NotFound  Status = "NOT_FOUND"
+	Expired   Status = "OUTSIDE_MAX_AGE"
+)
+
+// Entity is what is served for one key.
+type Entity struct {
+	Key    table.Row
+	Status Status
+	// Values has one value for each of the table's features if Status is Present, and is nil otherwise.
+	Values table.Row
+	// Written is when the row last changed or was exported in full. It is zero if Status is NotFound.
+	Written time.Time
+}
+
+// readKeys is how many rows are read before their size is checked.
+const readKeys = 256
+
+// read looks keys up in one table, and adds the size of their rows to that of the request's others.
+func (s *Service) read(ctx context.Context, t store.Table, keys []table.Row, size *atomic.Int64) ([]Entity, error) {
+	expired, err := s.expired(ctx, t.Name)
+	if err != nil {
+		return nil, err
+	}
+	entities := make([]Entity, 0, len(keys))
+	for chunk := range slices.Chunk(keys, readKeys) {
+		rows, err := s.store.Get(ctx, t, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range rows {
+			e := Entity{Key: chunk[i], Status: Present, Values: row.Values, Written: time.UnixMicro(row.Stamp).UTC()}
+			switch {
+			case !row.Found():
+				e = Entity{Key: e.Key, Status: NotFound}
+			case expired:
+				e.Status, e.Values = Expired, nil
+			}
+			if size.Add(int64(e.Values.Size())) > MaxReadBytes {
+				return nil, refuse(http.StatusRequestEntityTooLarge, "the rows asked for take over %d MiB, which is the limit; ask for fewer entities", MaxReadBytes>>20)
+			}
+			entities = append(entities, e)
+		}
+	}
+	return entities, nil
+}

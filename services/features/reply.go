@@ -1,0 +1,63 @@
+package features
+
+import (
+	"example.com/sluice/internal/table"
+)
+
+// noTime is the timestamp that Feast gives an entity column and a value that it did not find.
+const noTime = `"1970-01-01T00:00:00Z"`
+
+// reply returns Feast's reply for a plan whose lookups are done: a result for each column, not for each entity.
+func (p *plan) reply() []byte {
+	names := p.names()
+	body := []byte(`{"metadata":{"feature_names":`)
+	body = appendList(body, len(names), func(dst []byte, i int) []byte {
+		return table.AppendJSON(dst, table.Of(table.KindString), table.String(names[i]))
+	})
+	body = append(body, `},"results":`...)
+
+	times := map[*lookup][]byte{}
+	for _, l := range p.lookups {
+		times[l] = appendList(nil, p.count, func(dst []byte, i int) []byte {
+			if l.entities[i].Status == NotFound {
+				return append(dst, noTime...)
+			}
+			return l.entities[i].Written.AppendFormat(dst, `"2006-01-02T15:04:05.000000Z"`)
+		})
+	}
+	noTimes := appendList(nil, p.count, func(dst []byte, _ int) []byte { return append(dst, noTime...) })
+
+	body = appendList(body, len(names), func(dst []byte, column int) []byte {
+		if column < len(p.echoes) {
+			e := p.echoes[column]
+			return p.appendResult(dst, e.of, noTimes, func(i int) (table.Value, Status) { return e.values[i], Present })
+		}
+		f := p.features[column-len(p.echoes)]
+		return p.appendResult(dst, f.lookup.table.Features[f.column].Type, times[f.lookup], f.cell)
+	})
+	return append(body, "}\n"...)
+}
+
+func (f output) cell(i int) (table.Value, Status) {
+	switch e := f.lookup.entities[i]; {
+	case e.Status != Present:
+		return table.Null, e.Status
+	case e.Values[f.column].IsNull():
+		return table.Null, NullValue
+	default:
+		return e.Values[f.column], Present
+	}
+}
+
+func (p *plan) appendResult(dst []byte, of table.Type, times []byte, cell func(int) (table.Value, Status)) []byte {
+	dst = appendList(append(dst, `{"values":`...), p.count, func(dst []byte, i int) []byte {
+		v, _ := cell(i)
+		return appendValue(dst, of, v)
+	})
+	dst = appendList(append(dst, `,"statuses":`...), p.count, func(dst []byte, i int) []byte {
+		_, status := cell(i)
+		return append(append(append(dst, '"'), status...), '"')
+	})
+	dst = append(append(dst, `,"event_timestamps":`...), times...)
+	return append(dst, '}')
+}

@@ -1,0 +1,89 @@
+package features
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// request is Feast's. Like Feast, it ignores the fields that it does not know.
+type request struct {
+	Features         []string      `json:"features"`
+	Entities         entityColumns `json:"entities"`
+	FullFeatureNames bool          `json:"full_feature_names"`
+	FeatureService   string        `json:"feature_service"`
+}
+
+// entityColumns keeps the order of the request's object, which is also that of the reply.
+type entityColumns []entityColumn
+
+type entityColumn struct {
+	name   string
+	values []jsontext.Value
+}
+
+func (c *entityColumns) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if open, err := d.ReadToken(); err != nil {
+		return err
+	} else if open.Kind() != '{' {
+		return errors.New("not an object")
+	}
+	for d.PeekKind() != '}' {
+		name, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		column := entityColumn{name: name.String()}
+		if err := json.UnmarshalDecode(d, &column.values); err != nil {
+			return err
+		}
+		*c = append(*c, column)
+	}
+	_, err := d.ReadToken()
+	return err
+}
+
+const example = `{"features": ["TABLE:COLUMN"], "entities": {"KEY_COLUMN": ["key 1", "key 2"]}}`
+
+// parseRequest applies every rule that needs no definitions.
+func parseRequest(body []byte) (request, error) {
+	var r request
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &r)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return r, invalid("the request is not valid JSON at byte %d: %.200v; send %s", syntax.ByteOffset, syntax.Err, example)
+	}
+	if shape, ok := errors.AsType[*json.SemanticError](err); ok && shape.JSONPointer != "" {
+		return r, invalid("the request's %.100s has the wrong type; send %s", strings.ReplaceAll(string(shape.JSONPointer[1:]), "/", "."), example)
+	}
+	switch {
+	case err != nil:
+		return r, invalid("the request is not a JSON object; send %s", example)
+	case r.FeatureService != "":
+		return r, invalid("Sluice has no feature services; list the features instead, as in %s", example)
+	case len(r.Features) == 0:
+		return r, invalid("the request names no features; send %s", example)
+	case len(r.Entities) == 0:
+		return r, invalid("the request has no entities; send %s", example)
+	case len(r.Features) > MaxFeatures:
+		return r, tooMany("features", len(r.Features), MaxFeatures)
+	case len(r.Entities) > MaxFeatures:
+		return r, tooMany("entity columns", len(r.Entities), MaxFeatures)
+	case r.count() > MaxEntities:
+		return r, tooMany("entities", r.count(), MaxEntities)
+	case r.count()*len(r.Features) > MaxValues:
+		return r, tooMany("values (entities times features)", r.count()*len(r.Features), MaxValues)
+	}
+	for _, c := range r.Entities {
+		if len(c.values) != r.count() {
+			return r, invalid("entities.%.60s has %d values and entities.%.60s has %d; give each one value for each entity",
+				r.Entities[0].name, r.count(), c.name, len(c.values))
+		}
+	}
+	return r, nil
+}
+
+// count is the number of entities.
+func (r request) count() int { return len(r.Entities[0].values) }
