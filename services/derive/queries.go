@@ -72,7 +72,9 @@ type feed struct {
 	after  int64
 }
 
-func (p *plan) feed(input table.Name, after int64) feed { return feed{input, p.inputSchema(input), after} }
+func (p *plan) feed(input table.Name, after int64) feed {
+	return feed{input, p.inputSchema(input), after}
+}
 
 // rows gives the old and the new rows, in the table's columns.
 func (f feed) rows() *sql.Query    { return f.signed(-1, 1) }

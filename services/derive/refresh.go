@@ -83,14 +83,11 @@ func (s *step) onlyChanges(c warehouse.Commit) (warehouse.Commit, bool) {
 	}
 	switch s.Spec.Strategy {
 	case model.Append:
-		rows := s.Query
 		c.Checks = slices.Clone(c.Checks)
 		for _, name := range s.versioned {
-			feed := s.feed(name, s.writer.Marks[name])
-			rows = rows.Bind(name, feed.added())
-			c.Checks = slices.Insert(c.Checks, 0, warehouse.Check{Name: inputsOnlyGrew, Query: feed.removed()})
+			c.Checks = slices.Insert(c.Checks, 0, warehouse.Check{Name: inputsOnlyGrew, Query: s.feed(name, s.writer.Marks[name]).removed()})
 		}
-		c.Writes = []warehouse.Write{{Table: s.name, Rows: s.Conform(rows)}}
+		c.Writes = []warehouse.Write{{Table: s.name, Rows: s.appended()}}
 		return c, true
 	case model.Merge:
 		traced, untraced := s.splitByTrace()
@@ -118,4 +115,13 @@ func (s *standing) changes(inputs []table.Name) map[table.Name]*sql.Query {
 		changes[name] = s.feed(name, s.writer.Marks[name]).rows()
 	}
 	return changes
+}
+
+// appended is the query's result on the rows that its inputs gained since the model's marks.
+func (s *standing) appended() *sql.Query {
+	rows := s.Query
+	for _, name := range s.versioned {
+		rows = rows.Bind(name, s.feed(name, s.writer.Marks[name]).added())
+	}
+	return s.Conform(rows)
 }

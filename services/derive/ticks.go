@@ -45,6 +45,11 @@ func (s tickSet) all(schedule *model.Schedule) iter.Seq[time.Time] {
 	}
 }
 
+// has reports whether a tick is in the set.
+func (s tickSet) has(tick time.Time) bool {
+	return slices.ContainsFunc(s, func(r tickRange) bool { return !tick.Before(r.First) && !tick.After(r.Last) })
+}
+
 func (s tickSet) count(schedule *model.Schedule) int {
 	n := 0
 	for range s.all(schedule) {

@@ -1,0 +1,134 @@
+// Package duckdb is the embedded warehouse: one DuckDB file, which one process holds.
+//
+// A commit is a DuckDB transaction that also stores the writer's and the tables' state. Since no
+// other process can change the file, that state is read once and then served from memory.
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"sync/atomic"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/duckdb/engine"
+)
+
+// Config says where the warehouse lives and what it may use.
+type Config struct {
+	// Path is the database file. If it is empty, the warehouse lives in memory.
+	Path string
+	// MemoryLimit is in bytes; past it, queries spill to disk. 0 leaves DuckDB's default, 80% of the machine's.
+	MemoryLimit int64
+}
+
+// Warehouse implements warehouse.Warehouse.
+type Warehouse struct {
+	db    *engine.DB
+	names names
+	state state
+	// locks serialise the calls that touch one writer or table, so transactions never conflict.
+	locks locks
+	// order is held while a transaction takes its snapshot, and while one commits and publishes its
+	// state. The state in memory is therefore exactly that of a snapshot taken under it.
+	order sync.Mutex
+	// stages counts the stages opened, to name them.
+	stages atomic.Int64
+
+	life   sync.Mutex
+	closed bool
+	users  sync.WaitGroup
+}
+
+var errClosed = errors.New("the warehouse is closed")
+
+// Open opens or creates a warehouse.
+func Open(ctx context.Context, config Config) (*Warehouse, error) {
+	db, err := engine.Open(config.Path, engine.Options{MemoryLimit: config.MemoryLimit})
+	if err != nil {
+		return nil, err
+	}
+	w := &Warehouse{db: db}
+	err = w.connected(func(conn *engine.Conn) error { return w.recover(ctx, conn) })
+	for _, meta := range warehouse.MetaTables() {
+		if err == nil {
+			err = w.Ensure(ctx, meta)
+		}
+	}
+	if err != nil {
+		db.Close()
+		return nil, fmt.Errorf("open the warehouse %s: %w", config.Path, err)
+	}
+	return w, nil
+}
+
+// Close implements warehouse.Warehouse.
+func (w *Warehouse) Close() error {
+	w.life.Lock()
+	again := w.closed
+	w.closed = true
+	w.life.Unlock()
+	if !again {
+		w.users.Wait()
+		w.db.Close()
+	}
+	return nil
+}
+
+// connected lends use a connection of its own. Closing it undoes an open transaction and drops temporary tables.
+func (w *Warehouse) connected(use func(*engine.Conn) error) error {
+	w.life.Lock()
+	if w.closed {
+		w.life.Unlock()
+		return errClosed
+	}
+	w.users.Add(1)
+	w.life.Unlock()
+	defer w.users.Done()
+
+	conn, err := w.db.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return use(conn)
+}
+
+// Read implements warehouse.Warehouse.
+func (w *Warehouse) Read(ctx context.Context, q *sql.Query) iter.Seq2[table.Row, error] {
+	return func(yield func(table.Row, error) bool) {
+		err := w.connected(func(conn *engine.Conn) error {
+			text, err := w.names.render(q)
+			if err != nil {
+				return err
+			}
+			for row, err := range conn.Query(ctx, text, q.Schema) {
+				if err != nil || !yield(row, nil) {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Log implements warehouse.Warehouse.
+func (w *Warehouse) Log(ctx context.Context, entry warehouse.Entry) error {
+	return w.connected(func(conn *engine.Conn) error { return w.log(ctx, conn, entry) })
+}
+
+func (w *Warehouse) log(ctx context.Context, conn *engine.Conn, entry warehouse.Entry) error {
+	for _, meta := range warehouse.MetaTables() {
+		if meta.Name == entry.Table {
+			return conn.Append(ctx, w.names.catalog, meta.Name.Dataset, meta.Name.Table, meta.Schema, entry.Rows)
+		}
+	}
+	return fmt.Errorf("%s is not part of the metadata log", entry.Table)
+}

@@ -1,0 +1,68 @@
+package duckdb
+
+import (
+	"strings"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/render"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// stageCatalog is a database in memory, so that staged rows cost no disk write and vanish in a crash.
+const stageCatalog = "sluice_staging"
+
+// A write's temporary tables.
+const (
+	scopeTable = "temp.main.scope"
+	freshTable = "temp.main.fresh"
+	diffTable  = "temp.main.diff"
+)
+
+// names maps a project's names to DuckDB's. A dataset is a schema.
+type names struct{ catalog string }
+
+var ident = render.DuckDBIdent
+
+func (n names) dataset(dataset string) string { return ident(n.catalog) + "." + ident(dataset) }
+
+func (n names) table(name table.Name) string {
+	switch {
+	case name == warehouse.ScopeTable:
+		return scopeTable
+	case name.Dataset == warehouse.StageDataset:
+		return stageCatalog + ".main." + ident(name.Table)
+	default:
+		return n.dataset(name.Dataset) + "." + ident(name.Table)
+	}
+}
+
+func (n names) render(q *sql.Query) (string, error) {
+	return render.DuckDB(q, func(name table.Name) (string, error) { return n.table(name), nil })
+}
+
+// relation renders a query for a FROM clause, with the columns named as in its schema.
+func (n names) relation(q *sql.Query) (string, error) {
+	text, err := n.render(q)
+	return "(" + text + ") AS given(" + columnList(q.Schema) + ")", err
+}
+
+func joined[T any](items []T, separator string, spell func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = spell(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+func columnList(schema table.Schema) string { return joined(schema.Names(), ", ", ident) }
+
+func declaration(c table.Column) string { return ident(c.Name) + " " + render.DuckDBType(c.Type) }
+
+func createTable(name string, schema table.Schema) string {
+	return "CREATE TABLE " + name + " (" + joined(schema, ", ", declaration) + ")"
+}
+
+func stringLiteral(text string) string {
+	return render.DuckDBLiteral(table.Of(table.KindString), table.String(text))
+}

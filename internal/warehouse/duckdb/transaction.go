@@ -1,0 +1,101 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/duckdb/engine"
+)
+
+// transaction is a DuckDB transaction together with its changes to the state.
+type transaction struct {
+	*Warehouse
+	changes
+	ctx  context.Context
+	conn *engine.Conn
+}
+
+// transact holds the locks and runs do, whose statements and changes take effect together or not at all.
+func (w *Warehouse) transact(ctx context.Context, locks []string, do func(*transaction) error) error {
+	release, err := w.locks.acquire(ctx, locks...)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return w.connected(func(conn *engine.Conn) error {
+		tx := &transaction{Warehouse: w, ctx: ctx, conn: conn, changes: changes{tables: map[table.Name]*warehouse.State{}}}
+		if err := tx.exec("BEGIN"); err != nil {
+			return err
+		}
+		if err := do(tx); err != nil {
+			return err
+		}
+		return tx.finish()
+	})
+}
+
+func (tx *transaction) finish() error {
+	statements, err := tx.saving(tx.changes)
+	if err != nil || len(statements) == 0 {
+		return err
+	}
+	if err := tx.exec(statements...); err != nil {
+		return err
+	}
+	tx.order.Lock()
+	defer tx.order.Unlock()
+	// An interrupted COMMIT would leave it unknown whether to publish.
+	if _, err := tx.conn.Exec(context.WithoutCancel(tx.ctx), "COMMIT"); err != nil {
+		return err
+	}
+	tx.state.publish(tx.changes)
+	return nil
+}
+
+// snapshot fixes what the transaction reads, and returns the state of some tables in it. DuckDB takes the
+// snapshot at the first statement that touches the file, so this must come before any other.
+func (tx *transaction) snapshot(names []table.Name) (map[table.Name]warehouse.State, error) {
+	tx.order.Lock()
+	defer tx.order.Unlock()
+	states := make(map[table.Name]warehouse.State, len(names))
+	for _, name := range names {
+		states[name], _ = tx.state.table(name)
+	}
+	return states, tx.exec("SELECT 1 FROM " + tx.names.table(entriesTable) + " LIMIT 1")
+}
+
+// holds returns the writer if the lease is still its latest.
+func (tx *transaction) holds(lease warehouse.Lease) (writerState, error) {
+	writer, _ := tx.state.writer(lease.Writer)
+	if writer.Lease != lease {
+		return writerState{}, fmt.Errorf("%s: %w", lease.Writer, warehouse.ErrFenced)
+	}
+	return writer, nil
+}
+
+// current returns a table's state with the transaction's own changes. The caller holds the table's lock.
+func (tx *transaction) current(name table.Name) (warehouse.State, bool) {
+	if changed := tx.tables[name]; changed != nil {
+		return *changed, true
+	}
+	return tx.state.table(name)
+}
+
+func (tx *transaction) exec(statements ...string) error {
+	_, err := tx.count(strings.Join(statements, ";\n"))
+	return err
+}
+
+// count runs a statement and returns how many rows it wrote.
+func (tx *transaction) count(statement string) (int64, error) { return tx.conn.Exec(tx.ctx, statement) }
+
+// firstRow returns nil if the query gives no row.
+func firstRow(ctx context.Context, conn *engine.Conn, query string, schema table.Schema) (table.Row, error) {
+	for row, err := range conn.Query(ctx, query, schema) {
+		return row, err
+	}
+	return nil, nil
+}

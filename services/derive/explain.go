@@ -1,0 +1,154 @@
+package derive
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/render"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Explanation says how a model is kept up to date.
+type Explanation struct {
+	Model table.Name `json:"model"`
+	// Updates is "incrementally", "partly incrementally" or "in full", and How says what that means here.
+	Updates string `json:"updates"`
+	How     string `json:"how"`
+	// Runs says when.
+	Runs   string      `json:"runs"`
+	Inputs []Effect    `json:"inputs"`
+	SQL    []Statement `json:"sql"`
+}
+
+// Effect is what a change in one input leads to.
+type Effect struct {
+	Table  table.Name `json:"table"`
+	Effect string     `json:"effect"`
+}
+
+// Statement is a query that a run makes, in GoogleSQL.
+type Statement struct {
+	Purpose string `json:"purpose"`
+	Text    string `json:"text"`
+}
+
+const (
+	incrementally       = "incrementally"
+	partlyIncrementally = "partly incrementally"
+	inFull              = "in full"
+)
+
+// Explain needs only the model's definition. The SQL shows 0 for the versions that a run reads the feeds from.
+func Explain(graph *model.Graph, m *model.Model) (Explanation, error) {
+	e := explainer{standing: standing{plan: newPlan(graph, m)}}
+	e.Explanation = Explanation{Model: e.name, Updates: inFull, Runs: e.trigger()}
+	switch {
+	case m.Windowed:
+		e.byWindow()
+	case e.volatile != "":
+		e.whole(e.volatile)
+	case m.Spec.Strategy == model.Merge:
+		e.byKey()
+	case m.Spec.Strategy == model.Append:
+		e.byRow()
+	default:
+		e.whole("its strategy is replace; with a merge_key it could be updated key by key")
+	}
+	return e.Explanation, e.err
+}
+
+type explainer struct {
+	standing
+	Explanation Explanation
+	err         error
+}
+
+func (p *plan) trigger() string {
+	switch schedule := p.Spec.Schedule; {
+	case p.Windowed:
+		return fmt.Sprintf("on the schedule %q (%s), once its inputs are complete up to the window's end", schedule, schedule.Location())
+	case schedule != nil:
+		return fmt.Sprintf("on the schedule %q (%s)", schedule, schedule.Location())
+	case p.Spec.Lag > 0:
+		return "when an input changes, at most once in " + p.Spec.Lag.String()
+	default:
+		return "when an input changes"
+	}
+}
+
+func (e *explainer) effect(input table.Name, effect string) {
+	e.Explanation.Inputs = append(e.Explanation.Inputs, Effect{Table: input, Effect: effect})
+}
+
+func (e *explainer) show(purpose string, q *sql.Query) {
+	text, err := render.GoogleSQL(q, func(name table.Name) (string, error) { return sql.Path(name), nil })
+	if err != nil {
+		e.err = fmt.Errorf("spell the SQL of %s: %w", e.name, err)
+	}
+	e.Explanation.SQL = append(e.Explanation.SQL, Statement{Purpose: purpose, Text: text})
+}
+
+func (e *explainer) whole(because string) {
+	e.Explanation.How = "each run computes the whole query and writes only the rows that differ, because " + because
+	for _, input := range e.Inputs {
+		e.effect(input, "everything is recomputed")
+	}
+	e.Explanation.SQL = []Statement{{Purpose: "the table", Text: e.Spec.Query}}
+}
+
+func (e *explainer) byKey() {
+	traced, untraced := e.splitByTrace()
+	if why := e.untraceable(); why != "" {
+		e.whole(why)
+		return
+	}
+	if len(traced) == 0 {
+		e.whole("no input's changes lead to keys")
+		e.Explanation.Inputs = nil
+	} else {
+		e.Explanation.Updates = incrementally
+		if len(untraced) > 0 {
+			e.Explanation.Updates = partlyIncrementally
+		}
+		e.Explanation.How = fmt.Sprintf("each run recomputes the values of %v that the changes touch", e.keys().Columns)
+		write := e.touchedKeys(e.changes(traced))
+		e.show("the touched keys, which become "+warehouse.ScopeTable.String(), write.Scope.Keys)
+		e.show("their rows", write.Rows)
+	}
+	for _, input := range e.keys().Inputs {
+		switch {
+		case !input.Traced:
+			e.effect(input.Table, "everything is recomputed: "+input.How)
+		case input.Restricted:
+			e.effect(input.Table, input.How)
+		default:
+			e.effect(input.Table, input.How+"; every run reads the whole table")
+		}
+	}
+}
+
+func (e *explainer) byRow() {
+	e.Explanation.Updates, e.Explanation.How = incrementally, "each run computes the query on the new input rows, and appends the result"
+	for _, input := range e.Inputs {
+		e.effect(input, "its new rows are read")
+	}
+	e.show("the rows to append", e.appended())
+}
+
+func (e *explainer) byWindow() {
+	e.Explanation.Updates, e.Explanation.How = incrementally, "each run computes the windows that are due, or that late changes reach"
+	if !e.keepsWindows() {
+		e.Explanation.How = "each run computes the newest window, when it is due or a late change reaches it, and writes only the rows that differ"
+	}
+	for _, input := range e.windows().Inputs {
+		if slices.Contains(e.watched(), input.Table) {
+			e.effect(input.Table, "the windows that read the row run again: "+input.How)
+		} else {
+			e.effect(input.Table, "no past window runs again: "+input.How)
+		}
+	}
+	e.Explanation.SQL = []Statement{{Purpose: "each window", Text: e.Spec.Query}}
+}

@@ -1,0 +1,149 @@
+package derive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/trace"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// verifyTries is how often Verify starts over when inputs whose changes it cannot place keep changing.
+const verifyTries = 5
+
+// Verify compares a model's table with its query run from scratch. It works under live writes: it leaves
+// out the keys and windows that the changes since the model's last run reach.
+func Verify(ctx context.Context, cfg Config, name table.Name) (Difference, error) {
+	b := newBoard(cfg)
+	s, err := b.find(name)
+	if err != nil {
+		return Difference{}, err
+	}
+	if why := s.Query.Nondeterminism(); why != "" {
+		return Difference{}, fmt.Errorf("%s cannot be verified, because its result can differ from run to run: %s", name, why)
+	}
+	var moved []table.Name
+	for range verifyTries {
+		if err := b.refresh(ctx, 0); err != nil {
+			return Difference{}, err
+		}
+		if !s.built || s.rebuild != "" {
+			return Difference{}, b.status(s).asError()
+		}
+		v := verifier{step: step{standing: *s, cfg: cfg, catalog: b.catalog}}
+		if err := v.compare(ctx); err != nil {
+			return Difference{}, fmt.Errorf("verify %s: %w", name, err)
+		}
+		if err := b.refresh(ctx, 0); err != nil {
+			return Difference{}, err
+		}
+		if moved = v.unsettled(b.catalog); len(moved) == 0 {
+			return v.found, nil
+		}
+		wait, cancel := context.WithTimeout(ctx, time.Second)
+		_, err := cfg.Warehouse.Catalog(wait, b.catalog.Revision)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) && len(s.changed) > 0 {
+			break // nothing is running the model
+		}
+	}
+	return Difference{}, fmt.Errorf("%[1]s cannot be verified now, because %[2]s changed since its last run; run `sluice run %[1]s` while that is at rest", name, joinNames(moved))
+}
+
+// verifier borrows a step's ways of finding windows, and commits nothing.
+type verifier struct {
+	step
+	found Difference
+	// still lists the inputs that must be at the model's marks throughout, and mustRest that the model must not run.
+	still    []table.Name
+	mustRest bool
+}
+
+// unsettled lists the tables whose changes make the comparison void.
+func (v *verifier) unsettled(now *warehouse.Catalog) []table.Name {
+	moved := slices.DeleteFunc(slices.Clone(v.versioned), func(name table.Name) bool {
+		state, mark := now.Tables[name], v.writer.Marks[name]
+		trimmed := state.FeedStart > mark && slices.Contains(v.watched(), name)
+		return !trimmed && (state.Version == mark || !slices.Contains(v.still, name))
+	})
+	if v.mustRest && now.Tables[v.name].Version != v.catalog.Tables[v.name].Version {
+		moved = append(moved, v.name)
+	}
+	return moved
+}
+
+func (v *verifier) compare(ctx context.Context) error {
+	if v.keepsWindows() {
+		return v.compareWindows(ctx)
+	}
+	schema := v.Table.Schema
+	c := comparison{schema: schema, have: sql.Select(v.name, schema), want: v.result(v.progress.Tick)}
+	v.still, v.mustRest = v.versioned, v.Spec.Schedule != nil
+	switch {
+	case v.Windowed && v.progress.Tick.Before(v.calendar.opening()):
+		c.want = sql.Values(schema, nil)
+	case !v.Windowed && v.Spec.Strategy == model.Merge:
+		var traced []table.Name
+		if traced, v.still = v.splitByTrace(); len(traced) > 0 {
+			c.skip, c.skipColumns = v.keys().Touched(v.changes(traced)), v.keys().Columns
+		}
+	}
+	return c.addTo(ctx, v.cfg, &v.found)
+}
+
+func (v *verifier) compareWindows(ctx context.Context) error {
+	if v.progress.Tick.IsZero() {
+		return nil
+	}
+	schedule, held, scratch := v.Spec.Schedule, v.windowTable(live), v.progress.Windows
+	left, err := v.usedWindows(ctx, &scratch, tickRange{Last: v.progress.Tick})
+	if err != nil {
+		return err
+	}
+	for len(left) > 0 {
+		var ends []time.Time
+		ends, left = left.take(schedule, windowsPerRun)
+		if ends = slices.DeleteFunc(ends, v.progress.Windows.Pending.has); len(ends) == 0 {
+			continue
+		}
+		c := comparison{schema: held.Schema, want: v.windowRows(ends)}
+		if c.have, err = v.storedWindows(held, ends); err != nil {
+			return err
+		}
+		if watched := v.watched(); len(watched) > 0 {
+			windows := make([]trace.Window, len(ends))
+			for i, end := range ends {
+				windows[i] = v.calendar.window(end)
+			}
+			c.skip, c.skipColumns = v.windows().Reading(v.changes(watched), windows), []string{windowColumn.Name}
+		}
+		if err := c.addTo(ctx, v.cfg, &v.found); err != nil {
+			return err
+		}
+	}
+	if v.Spec.Strategy != model.Merge {
+		return nil
+	}
+	newest, err := v.newestPerKey(v.cfg.Analyzer, false)
+	if err != nil {
+		return err
+	}
+	return comparison{schema: v.Table.Schema, have: sql.Select(v.name, v.Table.Schema), want: newest}.addTo(ctx, v.cfg, &v.found)
+}
+
+func (v *verifier) storedWindows(held warehouse.Table, ends []time.Time) (*sql.Query, error) {
+	wanted := windowScope(ends).Keys
+	q, err := v.cfg.Analyzer.Analyze(
+		fmt.Sprintf("SELECT * FROM %s WHERE %[2]s IN (SELECT %[2]s FROM %[3]s)", sql.Path(held.Name), windowColumn.Name, sql.Path(warehouse.ScopeTable)),
+		sql.Env{Tables: sql.Schemas{held.Name: held.Schema, warehouse.ScopeTable: wanted.Schema}})
+	if err != nil {
+		return nil, err
+	}
+	return q.Bind(warehouse.ScopeTable, wanted), nil
+}
