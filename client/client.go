@@ -48,15 +48,36 @@ func (e *Error) Error() string { return e.Message }
 
 // post sends a request to an escaped path. The caller closes the response's body.
 func (c *Client) post(ctx context.Context, path string, query url.Values, contentType string, body io.Reader) (*http.Response, error) {
+	req, err := c.request(ctx, http.MethodPost, path, query, body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", contentType)
+	return c.http.Do(req)
+}
+
+func (c *Client) request(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Request, error) {
 	target := *c.base
 	target.RawQuery, target.Fragment = "", ""
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(target.String(), "/")+path, body)
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(target.String(), "/")+path, body)
 	if err != nil {
 		return nil, err
 	}
 	req.URL.RawQuery = query.Encode()
-	req.Header.Set("Content-Type", contentType)
-	return c.http.Do(req)
+	return req, nil
+}
+
+func topicPath(topic string) string { return "/v1/topics/" + url.PathEscape(topic) }
+
+// flags returns a query that sets the options that are on.
+func flags(options map[string]bool) url.Values {
+	query := url.Values{}
+	for name, on := range options {
+		if on {
+			query.Set(name, "true")
+		}
+	}
+	return query
 }
 
 const maxReplyBytes = 4 << 20

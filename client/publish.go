@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 )
@@ -53,10 +55,12 @@ func (c *Client) PublishFrom(ctx context.Context, topic string, rows io.Reader, 
 		return Receipt{}, fmt.Errorf("publish to %s: no receipt, so the outcome is unknown: %w", topic, cause)
 	}
 	if _, ok := rows.(io.Closer); ok {
-		rows = io.NopCloser(rows) // net/http would close it
+		rows = input{rows}
 	}
-	resp, err := c.post(ctx, "/v1/topics/"+url.PathEscape(topic), options.query(), options.contentType(), rows)
-	if err != nil {
+	resp, err := c.post(ctx, topicPath(topic), options.query(), options.contentType(), rows)
+	if unsent(err) {
+		return Receipt{}, fmt.Errorf("publish to %s: nothing was published: %w", topic, err)
+	} else if err != nil {
 		return lost(err)
 	}
 	defer resp.Body.Close()
@@ -74,6 +78,25 @@ func (c *Client) PublishFrom(ctx context.Context, topic string, rows io.Reader, 
 	return receipt, nil
 }
 
+// input keeps net/http from closing the caller's reader, and marks that reader's errors.
+type input struct{ io.Reader }
+
+var errInput = errors.New("read the rows")
+
+func (r input) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: %w", errInput, err)
+	}
+	return n, err
+}
+
+// unsent reports whether a request failed before the server could have had all of it.
+func unsent(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial" || errors.Is(err, errInput)
+}
+
 func (o PublishOptions) contentType() string {
 	media := "application/x-ndjson"
 	if o.CSV {
@@ -86,15 +109,10 @@ func (o PublishOptions) contentType() string {
 }
 
 func (o PublishOptions) query() url.Values {
-	query := url.Values{}
+	query := flags(map[string]bool{"skip_invalid": o.SkipInvalid, "truncate_times": o.TruncateTimes})
 	for name, value := range map[string]string{"date_order": o.DateOrder, "decimal": o.Decimal, "null": o.Null} {
 		if value != "" {
 			query.Set(name, value)
-		}
-	}
-	for name, on := range map[string]bool{"skip_invalid": o.SkipInvalid, "truncate_times": o.TruncateTimes} {
-		if on {
-			query.Set(name, "true")
 		}
 	}
 	return query

@@ -2,11 +2,12 @@ package table
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // String spells a value for people and for text formats: times in ISO 8601, bytes in base64,
@@ -98,14 +99,7 @@ func AppendJSON(dst []byte, t Type, v Value) []byte {
 			return append(dst, v.String()...)
 		}
 	case KindArray:
-		dst = append(dst, '[')
-		for i, item := range v.Items() {
-			if i > 0 {
-				dst = append(dst, ',')
-			}
-			dst = AppendJSON(dst, *t.Elem, item)
-		}
-		return append(dst, ']')
+		return appendItems(dst, "[]", v, func(dst []byte, _ int, item Value) []byte { return AppendJSON(dst, *t.Elem, item) })
 	case KindStruct:
 		return t.Fields.AppendJSON(dst, v.Items())
 	}
@@ -129,7 +123,41 @@ func (s Schema) AppendJSON(dst []byte, row Row) []byte {
 	return append(dst, '}')
 }
 
+// AppendJSON appends v on one line, as a Parser with InlineJSON reads it back. It differs from the
+// function AppendJSON in that a map is an object and a JSON value is itself.
+func (f *Form) AppendJSON(dst []byte, v Value) []byte {
+	switch {
+	case v.kind == KindJSON:
+		text := jsontext.Value(v.text)
+		if text.Compact(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) == nil {
+			return append(dst, text...)
+		}
+	case v.kind == KindStruct:
+		return appendItems(dst, "{}", v, func(dst []byte, i int, field Value) []byte {
+			return f.Fields[i].AppendJSON(append(appendJSONString(dst, f.Fields[i].Name), ':'), field)
+		})
+	case v.kind == KindArray && f.Map:
+		return appendItems(dst, "{}", v, func(dst []byte, _ int, entry Value) []byte {
+			return f.Elem.Fields[1].AppendJSON(append(appendJSONString(dst, entry.Items()[0].text), ':'), entry.Items()[1])
+		})
+	case v.kind == KindArray:
+		return appendItems(dst, "[]", v, func(dst []byte, _ int, item Value) []byte { return f.Elem.AppendJSON(dst, item) })
+	}
+	return AppendJSON(dst, f.Type, v)
+}
+
+func appendItems(dst []byte, brackets string, v Value, appendItem func(dst []byte, i int, item Value) []byte) []byte {
+	dst = append(dst, brackets[0])
+	for i, item := range v.Items() {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendItem(dst, i, item)
+	}
+	return append(dst, brackets[1])
+}
+
 func appendJSONString(dst []byte, s string) []byte {
-	quoted, _ := json.Marshal(s) // a string always marshals
-	return append(dst, quoted...)
+	dst, _ = jsontext.AppendQuote(dst, s) // its only error is for invalid UTF-8, which it replaces
+	return dst
 }

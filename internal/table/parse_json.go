@@ -65,6 +65,8 @@ func (r *jsonReader) read(f *Form) (Value, error) {
 // token reads a JSON value that is not one of the form's own arrays or objects.
 func (p Parser) token(f *Form, raw jsontext.Value) (Value, error) {
 	switch is, kind := raw.Kind(), f.Type.Kind; {
+	case is == 'n' && f.Required && kind == KindJSON && p.InlineJSON:
+		return JSON("null"), nil
 	case is == 'n' && f.Required:
 		return Null, errors.New("it is required, and null")
 	case is == 'n':

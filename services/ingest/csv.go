@@ -1,0 +1,135 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+)
+
+func readCSV(text io.Reader, form *table.Form, o options, in *intake) error {
+	buffered := bufio.NewReaderSize(text, headBytes)
+	head, err := buffered.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if len(bytes.TrimSpace(head)) == 0 && err != nil {
+		return nil
+	}
+	source := &csvSource{text: buffered, bareCR: !bytes.Contains(head, []byte("\n"))}
+	h, err := findHeader(source.mend(slices.Clone(head)), form)
+	if err != nil {
+		return err
+	}
+	if h.separator == ';' && o.parser.Decimal == table.PointLikely {
+		o.parser.Decimal = table.MarkUnknown // semicolons are the custom where commas mark decimals
+	}
+	cells, err := newCellReader(h, form, o)
+	if err != nil {
+		return unreadable(h.line, err)
+	}
+	if err := explainTitles(h, *cells, in); err != nil {
+		return err
+	}
+	if _, err := buffered.Discard(h.end); err != nil {
+		return err
+	}
+	return readRows(source, h, cells, in)
+}
+
+// explainTitles notes the lines above the header, unless one of them could as well be a row.
+func explainTitles(h *header, cells cellReader, in *intake) error {
+	for i, line := range h.above {
+		record := h.split(line)
+		if isBlank(record) && !strings.Contains(line, `"`) || strings.HasPrefix(strings.ToLower(line), "sep=") {
+			continue
+		}
+		cells.width = 0
+		if _, err := cells.row(record); err == nil && filled(record) >= min(2, filled(h.names)) {
+			return unreadable(int64(i+1), fmt.Errorf("this looks like a row, but the header is below it, on line %d; move the header up, or delete this line", h.line))
+		}
+		in.note(int64(i+1), "skipped, since it is above the header: "+table.Quote(line))
+	}
+	return nil
+}
+
+func readRows(source *csvSource, h *header, cells *cellReader, in *intake) error {
+	reader := h.reader(source)
+	reader.ReuseRecord = true
+	for {
+		source.allowed = reader.InputOffset() + maxRowBytes
+		record, err := reader.Read()
+		syntax, malformed := errors.AsType[*csv.ParseError](err)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case malformed && syntax.Line > syntax.StartLine:
+			return unreadable(h.line+int64(syntax.StartLine), fmt.Errorf("a quoted cell runs on to line %d and does not end well; close its quote", h.line+int64(syntax.Line)))
+		case malformed:
+			in.reject(h.line+int64(syntax.Line), cells.inCell(len(record), errStrayQuote))
+			continue
+		case err != nil && !errors.Is(err, errRowTooLong):
+			return err
+		}
+		start, _ := reader.FieldPos(0)
+		switch line := h.line + int64(start); {
+		case err != nil:
+			return rowTooLong(line)
+		case isBlank(record):
+		case h.repeats(record):
+			in.note(line, "skipped, since it repeats the header")
+		default:
+			row, invalid := cells.row(record)
+			if err := in.take(line, row, invalid); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+var (
+	errStrayQuote = errors.New(`the cell has a stray quote; put the whole cell in quotes, and double those inside it ("")`)
+	errRowTooLong = errors.New("the row is too long")
+)
+
+// csvSource gives encoding/csv what it lacks: a bound on a row, and lines that end in a lone carriage return.
+type csvSource struct {
+	text          io.Reader
+	bareCR        bool
+	read, allowed int64
+}
+
+func (s *csvSource) Read(p []byte) (int, error) {
+	if s.read > s.allowed {
+		return 0, errRowTooLong
+	}
+	n, err := s.text.Read(p)
+	s.read += int64(len(s.mend(p[:n])))
+	return n, err
+}
+
+func (s *csvSource) mend(text []byte) []byte {
+	if s.bareCR {
+		copy(text, bytes.ReplaceAll(text, []byte("\r"), []byte("\n")))
+	}
+	return text
+}
+
+func isBlank(record []string) bool { return !slices.ContainsFunc(record, isFilled) }
+
+func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+func filled(record []string) (count int) {
+	for _, cell := range record {
+		if isFilled(cell) {
+			count++
+		}
+	}
+	return count
+}

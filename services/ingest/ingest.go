@@ -1,0 +1,140 @@
+// Package ingest puts events into their topics and shows what a topic holds. It checks every row of
+// a request before it publishes any, and answers once Kafka has them. If Kafka fails midway, the
+// answer says which lines it has, which it may have, and which it has not.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+)
+
+// What a Topic gets if it does not say.
+const (
+	DefaultPartitions = 1
+	DefaultRetention  = 7 * 24 * time.Hour
+)
+
+// Topic is the spec of an event topic.
+type Topic struct {
+	// Name lacks the installation's prefix.
+	Name   string
+	Schema *avro.Schema
+	// Key names the fields that make a record's key; see avro.EncodeKey.
+	Key []string
+	// Partitions may be 0, which leaves an existing topic as it is.
+	Partitions int32
+	// Retention is negative to keep records for ever.
+	Retention time.Duration
+}
+
+// Config sets up the service. Only Kafka and Registry are required.
+type Config struct {
+	Kafka    *kafka.Cluster
+	Registry avro.Registry
+	Topics   []Topic
+	Logger   *slog.Logger
+
+	// SpoolDir is an existing folder where a large request waits until all of it is checked.
+	// The default is the system's temporary folder.
+	SpoolDir string
+	// MaxBytes bounds a request, both as text and as records. The default is 1 GiB.
+	MaxBytes int64
+	// MaxRequests bounds the requests being published at once. The default is 256.
+	MaxRequests int
+	// Patience bounds one wait for Kafka or for more of a request. The default is 30 seconds.
+	Patience time.Duration
+}
+
+// Service publishes to and tails topics. It is safe for concurrent use.
+type Service struct {
+	config   Config
+	producer *kgo.Client
+	decoder  *avro.Decoder
+	topics   atomic.Pointer[map[string]*topic]
+	slots    chan struct{} // one for each request being published
+}
+
+// Open creates the topics and registers their schemas. The caller closes the service.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.MaxBytes = cmp.Or(config.MaxBytes, 1<<30)
+	config.Patience = cmp.Or(config.Patience, 30*time.Second)
+	s := &Service{config: config, decoder: avro.NewDecoder(config.Registry), slots: make(chan struct{}, cmp.Or(config.MaxRequests, 256))}
+	err := s.SetTopics(ctx, config.Topics)
+	if err != nil {
+		return nil, err
+	}
+	if s.producer, err = config.Kafka.Client(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the service once every request has been answered.
+func (s *Service) Close() { s.producer.Close() }
+
+// SetTopics replaces the topics that can be published to, as Open sets them up. After an error the
+// old ones stay in force. A topic that is left out keeps its records.
+func (s *Service) SetTopics(ctx context.Context, specs []Topic) error {
+	topics := make(map[string]*topic, len(specs))
+	for _, spec := range specs {
+		t, err := s.prepare(ctx, spec)
+		if err != nil {
+			return fmt.Errorf("topic %s: %w", spec.Name, err)
+		}
+		topics[spec.Name] = t
+	}
+	s.topics.Store(&topics)
+	return nil
+}
+
+// topic is an event topic that is ready for records.
+type topic struct {
+	name       string // with the prefix
+	encoder    *avro.Encoder
+	keyColumns table.Schema
+	keyPlaces  []int
+}
+
+func (s *Service) prepare(ctx context.Context, spec Topic) (t *topic, err error) {
+	t = &topic{name: s.config.Kafka.Name(spec.Name)}
+	columns := spec.Schema.Columns()
+	for _, name := range spec.Key {
+		i := columns.Index(name)
+		if i < 0 {
+			return nil, fmt.Errorf("its key %q is not a field of its schema", name)
+		}
+		t.keyColumns, t.keyPlaces = append(t.keyColumns, columns[i]), append(t.keyPlaces, i)
+	}
+	if t.encoder, err = avro.NewEncoder(ctx, s.config.Registry, avro.ValueSubject(t.name), spec.Schema, avro.Compatible); err != nil {
+		return nil, err
+	}
+	if spec.Partitions == 0 {
+		extent, err := s.config.Kafka.Extent(ctx, spec.Name)
+		if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+			return nil, err
+		}
+		spec.Partitions = cmp.Or(int32(len(extent.End)), DefaultPartitions)
+	}
+	retention := max(cmp.Or(spec.Retention, DefaultRetention), 0)
+	return t, s.config.Kafka.Ensure(ctx, kafka.Topic{Name: spec.Name, Partitions: spec.Partitions, Retention: retention})
+}
+
+func (t *topic) key(row table.Row) []byte {
+	values := make(table.Row, len(t.keyPlaces))
+	for i, place := range t.keyPlaces {
+		values[i] = row[place]
+	}
+	return avro.EncodeKey(t.keyColumns, values)
+}

@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/sluice/client"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
+)
+
+const (
+	maxRowBytes = 4 << 20
+	// maxListed bounds a receipt's faults, and its notes.
+	maxListed = 100
+)
+
+var errNotUTF8 = errors.New("the text is not UTF-8")
+
+// intake checks a request's rows, and spools the valid ones as records.
+type intake struct {
+	topic       *topic
+	receipt     *client.Receipt
+	skipInvalid bool
+	spool       spool
+	scratch     []byte
+}
+
+// read fails if the input as a whole cannot be taken. Invalid rows only go into the receipt.
+func (in *intake) read(body io.Reader, o options) error {
+	read := readJSONLines
+	if o.csv {
+		read = readCSV
+	}
+	err := read(transform.NewReader(body, unicode.BOMOverride(o.charset)), in.topic.encoder.Schema.Form(), o, in)
+	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge(limit.Limit)
+	}
+	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
+		return refuse(http.StatusBadRequest, "the request broke off: %v", err)
+	}
+	return err
+}
+
+// take is given each row, or what is wrong with it. An error ends the reading.
+func (in *intake) take(line int64, row table.Row, invalid error) error {
+	var key, value []byte
+	if invalid == nil {
+		key, value, invalid = in.encode(row)
+	}
+	switch {
+	case invalid != nil:
+		in.reject(line, invalid)
+		return nil
+	case in.receipt.Invalid > 0 && !in.skipInvalid:
+		in.spool.count++ // nothing will be published, so counting is enough
+		return nil
+	default:
+		return in.spool.add(line, key, value)
+	}
+}
+
+func (in *intake) encode(row table.Row) (key, value []byte, err error) {
+	if value, err = in.topic.encoder.Append(in.scratch[:0], row); err != nil {
+		return nil, nil, err
+	}
+	in.scratch, key = value, in.topic.key(row)
+	if size := len(key) + len(value); size > kafka.MaxRecordBytes {
+		return nil, nil, fmt.Errorf("its record has %d bytes; the limit is %d", size, kafka.MaxRecordBytes)
+	}
+	return key, value, nil
+}
+
+func (in *intake) reject(line int64, err error) {
+	if in.receipt.Invalid++; in.receipt.Invalid > maxListed {
+		return
+	}
+	f := client.Fault{Line: line}
+	if inField, ok := errors.AsType[*table.FieldError](err); ok {
+		f.Field, err = inField.Field, inField.Err
+	}
+	f.Cause = err.Error() + remedy(err)
+	in.receipt.Faults = append(in.receipt.Faults, f)
+}
+
+func (in *intake) note(line int64, text string) {
+	if len(in.receipt.Notes) < maxListed {
+		in.receipt.Notes = append(in.receipt.Notes, fmt.Sprintf("line %d: %s", line, text))
+	}
+}
+
+// unreadable is a fault after which no row can be trusted, so that skip_invalid does not pass it.
+func unreadable(line int64, err error) error {
+	return refuse(http.StatusUnprocessableEntity, "line %d: %v%s", line, err, remedy(err))
+}
+
+func rowTooLong(line int64) error {
+	return refuse(http.StatusRequestEntityTooLarge, "line %d: the row is over the limit of %d bytes; check that its quotes close and its line ends", line, maxRowBytes)
+}

@@ -1,0 +1,82 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/table"
+)
+
+// printer writes records as JSON Lines. An event's line can be published again as it is.
+type printer struct {
+	decoder *avro.Decoder
+	meta    bool
+}
+
+// shows leaves out the tombstone that follows each of capture's deletes, since it tells nothing new.
+func (p printer) shows(record *kgo.Record) bool {
+	if p.meta || record.Value != nil {
+		return true
+	}
+	_, err := change.Epoch(record)
+	return err != nil
+}
+
+func (p printer) append(ctx context.Context, line []byte, record *kgo.Record) (_ []byte, err error) {
+	if !p.meta {
+		return p.appendValue(ctx, line, record)
+	}
+	line = fmt.Appendf(line, `{"partition":%d,"offset":%d,"time":"%s","key":`, record.Partition, record.Offset, table.Instant(record.Timestamp))
+	if line, err = p.appendKey(ctx, line, record.Key); err != nil {
+		return nil, err
+	}
+	if line = append(line, `,"value":`...); record.Value == nil {
+		return append(line, "null}"...), nil
+	}
+	line, err = p.appendValue(ctx, line, record)
+	return append(line, '}'), err
+}
+
+// appendValue writes a record that has no row as an object with one field, whose name no schema can have.
+func (p printer) appendValue(ctx context.Context, line []byte, record *kgo.Record) ([]byte, error) {
+	if record.Value == nil {
+		line, err := p.appendKey(ctx, append(line, `{"`+table.HiddenPrefix+`deleted":`...), record.Key)
+		return append(line, '}'), err
+	}
+	decoded, err := p.decoder.Decode(ctx, record.Value)
+	switch {
+	case errors.Is(err, avro.ErrUndecodable):
+		cause := fmt.Sprintf("partition %d, offset %d: %v", record.Partition, record.Offset, err)
+		return append(appendText(append(line, `{"`+table.HiddenPrefix+`error":`...), table.String(cause)), '}'), nil
+	case err != nil:
+		return nil, err
+	default:
+		return decoded.Schema.Form().AppendJSON(line, table.Struct(decoded.Row...)), nil
+	}
+}
+
+// appendKey writes an Avro key as an object, text as a string, and other bytes in base64.
+func (p printer) appendKey(ctx context.Context, line, key []byte) ([]byte, error) {
+	switch decoded, err := p.decoder.Decode(ctx, key); {
+	case key == nil:
+		return append(line, "null"...), nil
+	case err == nil:
+		return decoded.Schema.Form().AppendJSON(line, table.Struct(decoded.Row...)), nil
+	case !errors.Is(err, avro.ErrUndecodable):
+		return nil, err
+	case utf8.Valid(key):
+		return appendText(line, table.String(string(key))), nil
+	default:
+		return appendText(line, table.Bytes(key)), nil
+	}
+}
+
+func appendText(line []byte, v table.Value) []byte {
+	return table.AppendJSON(line, table.Of(v.Kind()), v)
+}
