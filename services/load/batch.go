@@ -18,7 +18,7 @@ type batch struct {
 	borrowed []string
 }
 
-// entry is the last change of one key.
+// entry is a change of one key.
 type entry struct {
 	row  table.Row // as staged
 	size int
@@ -34,24 +34,21 @@ type entry struct {
 func newBatch(t *target) *batch { return &batch{target: t, byKey: map[string]int{}} }
 
 // add takes a change other than a truncate, whose row is in the target's columns.
-func (b *batch) add(seq int64, c change.Change) {
+// It takes the place of the key's earlier change, unless all are wanted.
+func (b *batch) add(seq int64, c change.Change, all bool) {
 	key := keyText(c.Key)
-	e := &entry{deleted: c.Op == change.Delete}
+	e := &entry{row: b.target.row(seq, c), deleted: c.Op == change.Delete}
 	if e.deleted {
-		e.row, e.removed = b.target.deletion(seq, c.Key), b.entry(key)
-	} else {
-		e.row = b.target.change(seq, false)
-		copy(e.row, c.Row)
-		if len(c.Unchanged) > 0 {
-			b.inherit(e, c)
-		}
+		e.removed = b.entry(key)
+	} else if len(c.Unchanged) > 0 {
+		b.inherit(e, c)
 	}
 	e.size = e.row.Size()
 	if e.removed != nil {
 		e.size += e.removed.size
 	}
 	b.size += e.size
-	if i, again := b.byKey[key]; again {
+	if i, again := b.byKey[key]; again && !all {
 		b.size -= b.entries[i].size
 		b.entries[i] = e
 		return

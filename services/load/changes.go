@@ -66,7 +66,11 @@ func (s *source) partition(ctx context.Context, span kafka.Span, epoch int64) it
 			if written, err := change.Epoch(record); err != nil {
 				yield(change.Change{}, &hold{cause: err, remedy: "let only capture write to the topic, then "})
 				return
-			} else if written != epoch {
+			} else if written > epoch {
+				// A later epoch writes only after the cut, so these are not the offsets that the cut meant.
+				yield(change.Change{}, &kafka.GapError{Topic: record.Topic, Recreated: true})
+				return
+			} else if written < epoch {
 				continue
 			}
 			if c, err := s.decoder.Decode(ctx, record); !yield(c, err) || err != nil {

@@ -24,16 +24,19 @@ var keySeed = maphash.MakeSeed()
 type fold struct {
 	writer *writer
 	target *target
-	batch  *batch
-	seq    int64
-	// emptied says that the table's earlier rows go.
-	emptied bool
+	// history says that every change also goes to the table's history, in which seq is the last number.
+	history bool
+	seq     int64
+	batch   *batch
 	parts   []*part
 }
 
-// part is one stage and the write that it will become.
+// part is what will become one write to the table.
 type part struct {
-	stage warehouse.Stage
+	// emptied says that the table's earlier rows go, and truncation notes that in its history.
+	emptied    bool
+	truncation *warehouse.Write
+	stage      warehouse.Stage // nil until there are rows
 	contents
 	// keys holds the hashes of the stage's keys, or is nil once there are too many.
 	// To take a key for present costs only a further write.
@@ -48,92 +51,106 @@ func (p *part) mayHave(key string) bool {
 func newFold(w *writer, t *target) *fold { return &fold{writer: w, target: t, batch: newBatch(t)} }
 
 func (f *fold) add(ctx context.Context, c change.Change) error {
-	if c.Op == change.Truncate {
+	if c.Op == change.Truncate && !f.history {
 		f.empty()
 		return nil
 	}
 	// The two halves of a key change stay in one batch, which alone remembers the deleted row.
-	if f.batch.size >= f.writer.BatchBytes && c.OldKey == nil {
+	if c.Op == change.Truncate || f.batch.size >= f.writer.BatchBytes && c.OldKey == nil {
 		if err := f.flush(ctx); err != nil {
 			return err
 		}
 	}
 	f.seq++
-	f.batch.add(f.seq, c)
+	if c.Op == change.Truncate {
+		f.begin(&part{emptied: true, truncation: new(truncation(f.target.Name, f.seq, c.Committed))})
+	} else {
+		f.batch.add(f.seq, c, f.history)
+	}
 	return nil
 }
 
-func (f *fold) empty() { f.emptied, f.parts, f.batch = true, nil, newBatch(f.target) }
+// empty forgets all changes so far, and the table's rows.
+func (f *fold) empty() {
+	f.parts, f.batch = nil, newBatch(f.target)
+	f.begin(&part{emptied: true})
+}
+
+func (f *fold) begin(p *part) *part {
+	if len(f.parts) > 0 {
+		f.parts[len(f.parts)-1].keys = nil
+	}
+	p.keys = map[uint64]struct{}{}
+	f.parts = append(f.parts, p)
+	return p
+}
 
 // flush stages the batch, and starts another.
-func (f *fold) flush(ctx context.Context) error {
-	full := f.batch
-	f.batch = newBatch(f.target)
-	p, err := f.append(ctx, full)
-	if err != nil || p.keys == nil {
-		return err
+func (f *fold) flush(ctx context.Context) (err error) {
+	b := f.batch
+	if len(b.entries) == 0 {
+		return nil
 	}
-	for key := range full.byKey {
-		p.keys[maphash.String(keySeed, key)] = struct{}{}
+	f.batch = newBatch(f.target)
+	if len(f.parts) == 0 || slices.ContainsFunc(b.borrowed, f.parts[len(f.parts)-1].mayHave) {
+		f.begin(&part{})
+	}
+	p := f.parts[len(f.parts)-1]
+	if p.stage == nil {
+		if p.stage, err = f.writer.stage(ctx, f.target.Name, f.target.staged); err != nil {
+			return err
+		}
+	}
+	rows, keeps := b.rows()
+	p.keeps = p.keeps || keeps
+	p.repeats = p.repeats || len(b.entries) > len(b.byKey)
+	for key := range b.byKey {
+		p.repeats = p.repeats || p.mayHave(key)
+		if p.keys != nil {
+			p.keys[maphash.String(keySeed, key)] = struct{}{}
+		}
 	}
 	if len(p.keys) > trackedKeys {
 		p.keys = nil
 	}
-	return nil
-}
-
-func (f *fold) append(ctx context.Context, b *batch) (*part, error) {
-	var p *part
-	if len(f.parts) > 0 {
-		p = f.parts[len(f.parts)-1]
-	}
-	if p != nil && !slices.ContainsFunc(b.borrowed, p.mayHave) {
-		p.repeats = true
-	} else {
-		stage, err := f.writer.stage(ctx, f.target.Name, f.target.staged)
-		if err != nil {
-			return nil, err
-		}
-		if p != nil {
-			p.keys = nil
-		}
-		p = &part{stage: stage, keys: map[uint64]struct{}{}}
-		f.parts = append(f.parts, p)
-	}
-	rows, keeps := b.rows()
-	p.keeps = p.keeps || keeps
-	err := p.stage.Append(ctx, rows)
+	err = p.stage.Append(ctx, rows)
 	if bad, ok := errors.AsType[*warehouse.ValueError](err); ok {
-		return nil, &hold{
+		return &hold{
 			cause:  fmt.Errorf("the row with key %s: %w", f.target.describeKey(rows[bad.Row]), bad),
 			remedy: "mend the value in the source or list the column under as_string, then ",
 		}
 	} else if err != nil {
-		return nil, fmt.Errorf("stage rows for %s: %w", f.target.Name, err)
+		return fmt.Errorf("stage rows for %s: %w", f.target.Name, err)
 	}
-	return p, nil
+	return nil
 }
 
 // writes ends the fold.
-func (f *fold) writes(ctx context.Context) ([]warehouse.Write, error) {
-	if len(f.batch.entries) > 0 {
-		if _, err := f.append(ctx, f.batch); err != nil {
-			return nil, err
-		}
+func (f *fold) writes(ctx context.Context) (writes []warehouse.Write, err error) {
+	if err := f.flush(ctx); err != nil {
+		return nil, err
 	}
-	var writes []warehouse.Write
 	for _, p := range f.parts {
-		write, err := f.target.write(p.stage.Name(), p.contents)
-		if err != nil {
-			return nil, err
+		if p.truncation != nil {
+			writes = append(writes, *p.truncation)
+		}
+		if p.stage != nil && f.history {
+			record, err := f.target.record(p.contents, p.stage.Name())
+			if err != nil {
+				return nil, err
+			}
+			writes = append(writes, record)
+		}
+		write := warehouse.Write{Table: f.target.Name}
+		if p.stage != nil {
+			if write, err = f.target.write(p.contents, p.stage.Name()); err != nil {
+				return nil, err
+			}
+		}
+		if p.emptied {
+			write.Scope = warehouse.Scope{Everything: true}
 		}
 		writes = append(writes, write)
-	}
-	if f.emptied {
-		if len(writes) == 0 {
-			writes = []warehouse.Write{{Table: f.target.Name}}
-		}
-		writes[0].Scope = warehouse.Scope{Everything: true}
 	}
 	return writes, nil
 }

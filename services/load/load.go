@@ -73,6 +73,7 @@ func run(stop context.Context, config Config, name string, open func(context.Con
 		var u unit
 		if u, err = open(ctx, w); err == nil {
 			defer u.close()
+			defer w.discard(ctx)
 			err = follow(ctx, stop, w, u)
 		}
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
@@ -25,10 +26,13 @@ type sourceProgress struct {
 	CutsID  string `json:"cuts_id"`
 	// Next is the offset in the journal after the last cut that has been applied.
 	Next int64 `json:"next"`
-	// Epoch and History are those of that cut.
+	// Epoch, History and AsOf are those of that cut.
 	Epoch   int64                        `json:"epoch"`
 	History uint32                       `json:"history"`
+	AsOf    time.Time                    `json:"as_of,omitzero"`
 	Tables  map[table.Name]tableProgress `json:"tables"`
+	// Histories outlasts the tables, so that no history's numbers ever begin again.
+	Histories map[table.Name]historyProgress `json:"histories,omitempty"`
 }
 
 // tableProgress is a source table's state at the last cut that has been applied.

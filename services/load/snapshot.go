@@ -18,6 +18,35 @@ func snapshotTable(name table.Name) table.Name { return warehouse.WorkTable("sna
 // successorTable holds a whole snapshot whose types or key the live table cannot take, until it is swapped in.
 func successorTable(name table.Name) table.Name { return warehouse.WorkTable("successor", name) }
 
+// beginSnapshot takes the live table up to where the snapshot's records begin. A fault on the way only
+// freezes it, since the snapshot may be the remedy for that very fault.
+func (t *tableStep) beginSnapshot(ctx context.Context, def warehouse.Table) error {
+	s, p := t.source, &t.progress
+	extent, err := s.Kafka.Extent(ctx, t.cut.Topic)
+	if err != nil {
+		return err
+	}
+	if p.TopicID = extent.ID; !p.Live || p.Frozen {
+		return nil
+	}
+	spans, err := t.spans(s.progress.Tables[def.Name], p.Ends)
+	if err == nil {
+		err = t.planLive(ctx, def, spans)
+	}
+	return t.freezeOn(err)
+}
+
+// freezeOn makes the live table wait for the snapshot if err is a lasting fault, and returns any other error.
+func (t *tableStep) freezeOn(err error) error {
+	held := asHold(t.cut.Name, err)
+	if held == nil {
+		return err
+	}
+	t.source.Logger.Warn("the table takes no changes until its snapshot is whole", "table", t.cut.Name, "cause", held.cause)
+	t.progress.Frozen = true
+	return nil
+}
+
 // planSnapshot is plan for a table whose snapshot has not been revealed.
 func (t *tableStep) planSnapshot(ctx context.Context, def warehouse.Table, spans []kafka.Span) error {
 	ends := !t.cut.Snapshot.InProgress
@@ -28,19 +57,13 @@ func (t *tableStep) planSnapshot(ctx context.Context, def warehouse.Table, spans
 	if err != nil {
 		return err
 	}
-	var streamed *fold
-	if p := &t.progress; p.Live && !p.Frozen && !ends {
-		live, err := t.source.ensure(ctx, def)
-		switch {
-		case errors.Is(err, warehouse.ErrIncompatible):
-			p.Frozen = true
-		case err != nil:
+	var live *fold
+	if p := t.progress; p.Live && !p.Frozen && (!ends || t.history.Following) {
+		if live, err = t.openLive(ctx, def); t.freezeOn(err) != nil {
 			return err
-		default:
-			streamed = newFold(t.source.writer, live)
 		}
 	}
-	if err := t.fold(ctx, spans, work, streamed); err != nil || !ends {
+	if err := t.fold(ctx, spans, live, work); err != nil || !ends {
 		return err
 	}
 	return t.reveal(ctx, def)
@@ -78,6 +101,14 @@ func (t *tableStep) openWork(ctx context.Context, def warehouse.Table) (*fold, e
 // reveal adds the write that replaces the live table's rows with the snapshot's.
 func (t *tableStep) reveal(ctx context.Context, def warehouse.Table) error {
 	s, work := t.source, snapshotTable(def.Name)
+	if s.keepsHistory(def.Name) {
+		if err := t.ensureHistory(ctx, def); err != nil {
+			return err
+		}
+		if err := t.baseline(def, work, t.asOf); err != nil {
+			return err
+		}
+	}
 	_, err := s.ensure(ctx, def)
 	if errors.Is(err, warehouse.ErrIncompatible) {
 		def.Name = successorTable(def.Name)

@@ -13,14 +13,21 @@ import (
 	"example.com/sluice/internal/warehouse"
 )
 
+// Source is a captured database.
+type Source struct {
+	Name string
+	// History names the tables, without their dataset, that also get the table that HistoryOf defines.
+	History []string
+}
+
 // RunSource loads a captured source's tables, cut by cut, until ctx ends. It then finishes the commit in
 // hand and returns nil. After an error it may be run again.
-func RunSource(ctx context.Context, config Config, name string) error {
-	err := run(ctx, config, warehouse.SourceWriter(name), func(ctx context.Context, w *writer) (unit, error) {
-		return openSource(ctx, w, name)
+func RunSource(ctx context.Context, config Config, source Source) error {
+	err := run(ctx, config, warehouse.SourceWriter(source.Name), func(ctx context.Context, w *writer) (unit, error) {
+		return openSource(ctx, w, source)
 	})
 	if err != nil {
-		return fmt.Errorf("load source %s: %w", name, err)
+		return fmt.Errorf("load source %s: %w", source.Name, err)
 	}
 	return nil
 }
@@ -36,19 +43,26 @@ type source struct {
 	// maxRecords and maxCuts limit what one commit takes, unless it is a single cut.
 	maxRecords int64
 	maxCuts    int
+
+	history        []string
+	historyChecked bool
 }
 
 // firstRecords limits the first commit, which shows how large the source's rows are.
 const firstRecords = 5000
 
-func openSource(ctx context.Context, w *writer, name string) (*source, error) {
+func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
+	name := spec.Name
 	s := &source{
 		writer: w, name: name, journal: w.Kafka.Journal(change.CutsTopic(name)), decoder: change.NewDecoder(w.Registry),
-		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt,
+		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt, history: spec.History,
 	}
 	var err error
 	if s.progress, err = readProgress[sourceProgress](w.state); err != nil {
 		return nil, err
+	}
+	if s.progress.Histories == nil {
+		s.progress.Histories = map[table.Name]historyProgress{}
 	}
 	if err := s.tidy(ctx); err != nil {
 		return nil, err
@@ -79,7 +93,7 @@ func (s *source) startOver(cutsID string) {
 	for name, p := range s.progress.Tables {
 		tables[name] = tableProgress{Live: p.Live, Frozen: true, Abandoned: true}
 	}
-	s.progress = sourceProgress{Version: progressVersion, CutsID: cutsID, Tables: tables}
+	s.progress = sourceProgress{Version: progressVersion, CutsID: cutsID, Tables: tables, Histories: s.progress.Histories}
 }
 
 func (s *source) close() { s.watch.Close() }
@@ -121,13 +135,14 @@ func (s *source) catchUp(ctx, stop context.Context) error {
 			return err
 		}
 	}
+	s.maxCuts = math.MaxInt
 	return nil
 }
 
 const cutsRemedy = "stop Sluice, delete that topic if it remains, and start again, which reads every table afresh"
 
 // step is consecutive cuts that can be applied as one: they share an epoch, and their tables differ only
-// in how far they have come. A snapshot can begin at the first, and end at any.
+// in how far they have come. A snapshot can begin at the first, and end at the last.
 type step struct {
 	first, last change.Cut
 	cuts        int
@@ -150,9 +165,17 @@ func (s *source) nextStep(ctx context.Context, end int64) (step, error) {
 			break
 		}
 		st.last, st.next = cut, entry.Offset+1
-		st.cuts++
+		if st.cuts++; slices.ContainsFunc(cut.Tables, s.reveals) {
+			break
+		}
 	}
 	return st, nil
+}
+
+// reveals reports whether a cut's table has finished a snapshot that readers cannot see yet.
+func (s *source) reveals(t change.Table) bool {
+	p := s.progress.Tables[t.Name]
+	return !t.Snapshot.InProgress && (p.Snapshot != t.Snapshot.ID || p.Hidden && !p.Abandoned)
 }
 
 func alike(a, b change.Cut) bool {

@@ -3,7 +3,9 @@ package load
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
@@ -13,8 +15,12 @@ import (
 // apply takes all the source's tables through a step in one commit. After a *hold nothing has changed.
 func (s *source) apply(ctx context.Context, st step) error {
 	defer s.discard(ctx)
+	if err := s.checkHistories(st.last); err != nil {
+		return err
+	}
 	next := s.progress
-	next.Next, next.Epoch, next.History = st.next, st.last.Epoch, st.last.Position.History
+	next.Next, next.Epoch, next.History, next.AsOf = st.next, st.last.Epoch, st.last.Position.History, asOf(st.last)
+	next.Histories = maps.Clone(next.Histories)
 	next.Tables = make(map[table.Name]tableProgress, len(st.last.Tables))
 
 	var (
@@ -33,6 +39,9 @@ func (s *source) apply(ctx context.Context, st step) error {
 		}
 		after := t.progress
 		next.Tables[cut.Name], writes = after, append(writes, t.writes...)
+		if t.history.Sequence > 0 {
+			next.Histories[cut.Name] = t.history
+		}
 		if t.workVersion != 0 {
 			expect[snapshotTable(cut.Name)] = t.workVersion
 		}
@@ -60,6 +69,14 @@ func (s *source) apply(ctx context.Context, st step) error {
 		return s.tidy(ctx)
 	}
 	return nil
+}
+
+// asOf dates the state at a cut, so that no later change has an earlier time if the cut can tell.
+func asOf(cut change.Cut) time.Time {
+	if cut.Complete.IsZero() {
+		return cut.Written
+	}
+	return cut.Complete
 }
 
 // tally measures the changes that were read.
@@ -92,5 +109,5 @@ func (s *source) planTable(ctx context.Context, st step, i int) (*tableStep, err
 	s.Logger.Warn("passing over a table's changes, since it has been read afresh or is no longer captured",
 		"table", t.cut.Name, "cause", held.cause)
 	start.Abandoned, start.Frozen, start.Ends = true, true, t.cut.Ends
-	return &tableStep{progress: start}, nil
+	return &tableStep{progress: start, history: historyProgress{Sequence: s.progress.Histories[t.cut.Name].Sequence}}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/kafka"
@@ -13,12 +14,15 @@ import (
 // tableStep is one table's share of a step.
 type tableStep struct {
 	source *source
-	epoch  int64
-	cut    change.Table // at the step's last cut
+	// epoch, asOf and cut are those of the step's last cut.
+	epoch int64
+	asOf  time.Time
+	cut   change.Table
 	// begins says that the step's first cut begins a snapshot, and orphaned that it should but does not.
 	begins, orphaned bool
 
 	progress tableProgress
+	history  historyProgress
 	writes   []warehouse.Write
 	read     tally
 	revealed bool
@@ -29,10 +33,14 @@ type tableStep struct {
 func (s *source) newTableStep(st step, i int) *tableStep {
 	first := st.first.Tables[i]
 	p := s.progress.Tables[first.Name]
-	t := &tableStep{source: s, epoch: st.last.Epoch, cut: st.last.Tables[i], begins: p.Snapshot != first.Snapshot.ID}
+	t := &tableStep{
+		source: s, epoch: st.last.Epoch, asOf: asOf(st.last), cut: st.last.Tables[i],
+		begins: p.Snapshot != first.Snapshot.ID, history: s.progress.Histories[first.Name],
+	}
+	t.history.Following = t.history.Following && s.keepsHistory(first.Name)
 	if t.begins {
 		missed := st.first.Position.History != s.progress.History
-		p = tableProgress{Ends: first.Ends, Snapshot: first.Snapshot.ID, Hidden: true, Live: p.Live, Frozen: p.Frozen || missed}
+		p = tableProgress{Ends: first.Ends, Last: p.Last, Snapshot: first.Snapshot.ID, Hidden: true, Live: p.Live, Frozen: p.Frozen || missed}
 		t.orphaned = !first.Snapshot.InProgress
 	}
 	if t.epoch != s.progress.Epoch {
@@ -52,52 +60,82 @@ func (t *tableStep) plan(ctx context.Context) error {
 	if t.orphaned {
 		return &hold{cause: errors.New("the cuts do not hold the beginning of its snapshot")}
 	}
-	if t.begins {
-		extent, err := t.source.Kafka.Extent(ctx, t.cut.Topic)
-		if err != nil {
-			return err
-		}
-		p.TopicID = extent.ID
+	if len(t.cut.Key) == 0 {
+		return &hold{cause: errors.New("its cut gives no key"), remedy: "give the table a primary key, then "}
 	}
-	spans, err := t.spans()
-	if err != nil {
-		return err
-	}
-	p.Ends = t.cut.Ends
 	schema, err := t.source.decoder.Schema(ctx, t.cut.SchemaID)
 	if err != nil {
 		return err
 	}
 	def := warehouse.Table{Name: t.cut.Name, Schema: schema, Key: t.cut.Key}
+	if t.begins {
+		if err := t.beginSnapshot(ctx, def); err != nil {
+			return err
+		}
+	}
+	spans, err := t.spans(*p, t.cut.Ends)
+	if err != nil {
+		return err
+	}
+	p.Ends = t.cut.Ends
 	if p.Hidden {
 		return t.planSnapshot(ctx, def, spans)
 	}
-	live, err := t.source.ensure(ctx, def)
-	if err != nil || len(spans) == 0 {
-		return err
-	}
-	return t.fold(ctx, spans, newFold(t.source.writer, live), nil)
+	return t.planLive(ctx, def, spans)
 }
 
-// spans returns the parts of the topic that the step covers.
-func (t *tableStep) spans() ([]kafka.Span, error) {
+// planLive applies some spans to the table that readers see.
+func (t *tableStep) planLive(ctx context.Context, def warehouse.Table, spans []kafka.Span) error {
+	live, err := t.openLive(ctx, def)
+	if err != nil {
+		return err
+	}
+	return t.fold(ctx, spans, live, nil)
+}
+
+// openLive returns a fold into the table that readers see, and into its history if it has one.
+func (t *tableStep) openLive(ctx context.Context, def warehouse.Table) (*fold, error) {
+	s := t.source
+	live, err := s.ensure(ctx, def)
+	if err != nil {
+		return nil, err
+	}
+	f := newFold(s.writer, live)
+	if !s.keepsHistory(def.Name) {
+		return f, nil
+	}
+	if err := t.ensureHistory(ctx, def); err != nil {
+		return nil, err
+	}
+	if !t.history.Following {
+		if err := t.baseline(def, def.Name, s.progress.AsOf); err != nil {
+			return nil, err
+		}
+	}
+	f.history, f.seq = true, t.history.Sequence
+	return f, nil
+}
+
+// spans returns the parts of the topic between some progress and later ends.
+func (t *tableStep) spans(p tableProgress, ends []int64) ([]kafka.Span, error) {
 	var spans []kafka.Span
-	for partition := range max(len(t.progress.Ends), len(t.cut.Ends)) {
-		from, to := offsetAt(t.progress.Ends, partition), offsetAt(t.cut.Ends, partition)
+	for partition := range max(len(p.Ends), len(ends)) {
+		from, to := offsetAt(p.Ends, partition), offsetAt(ends, partition)
 		if to < from {
 			return nil, &kafka.GapError{Topic: t.source.Kafka.Name(t.cut.Topic), Recreated: true}
 		}
 		if to > from {
-			spans = append(spans, kafka.Span{Topic: t.cut.Topic, TopicID: t.progress.TopicID, Partition: int32(partition), From: from, To: to})
+			spans = append(spans, kafka.Span{Topic: t.cut.Topic, TopicID: p.TopicID, Partition: int32(partition), From: from, To: to})
 		}
 	}
 	return spans, nil
 }
 
-// fold gives the first copy of each change to all, and those that are not a snapshot's rows also
-// to streamed, which may be nil. Both have the cut's columns.
-func (t *tableStep) fold(ctx context.Context, spans []kafka.Span, all, streamed *fold) error {
-	matcher := newMatcher(all.target, t.cut.SchemaID)
+// fold gives the first copy of each change to work, and to live unless it is a row of a hidden snapshot.
+// Either may be nil. Both have the cut's columns.
+func (t *tableStep) fold(ctx context.Context, spans []kafka.Span, live, work *fold) error {
+	folds := slices.DeleteFunc([]*fold{live, work}, func(f *fold) bool { return f == nil })
+	matcher := newMatcher(folds[0].target, t.cut.SchemaID)
 	last := t.progress.Last
 	var latest change.Position
 	for c, err := range t.source.changes(ctx, spans, t.epoch) {
@@ -112,36 +150,40 @@ func (t *tableStep) fold(ctx context.Context, spans []kafka.Span, all, streamed 
 			return err
 		}
 		t.read.add(c)
-		if err := all.add(ctx, c); err != nil {
-			return err
-		}
-		if streamed != nil && c.Op != change.Read {
-			if err := streamed.add(ctx, c); err != nil {
+		for _, f := range folds {
+			if f == live && c.Op == change.Read && t.progress.Hidden {
+				continue
+			}
+			if err := f.add(ctx, c); err != nil {
 				return err
 			}
 		}
 	}
-	t.progress.Last = last
-	for _, f := range []*fold{all, streamed} {
-		if f == nil {
-			continue
-		}
+	for _, f := range folds {
 		writes, err := f.writes(ctx)
 		if err != nil {
 			return err
 		}
-		t.writes = append(t.writes, writes...)
+		if t.writes = append(t.writes, writes...); f.history {
+			t.history.Sequence = f.seq
+		}
+	}
+	t.progress.Last = last
+	return nil
+}
+
+// ensured returns the target for a table that has already been given this definition, or nil.
+func (s *source) ensured(def warehouse.Table) *target {
+	if t := s.targets[def.Name]; t != nil && t.Schema.Equal(def.Schema) && slices.Equal(t.Key, def.Key) {
+		return t
 	}
 	return nil
 }
 
 // ensure returns the target for a table, which it creates or evolves if its definition is new.
 func (s *source) ensure(ctx context.Context, def warehouse.Table) (*target, error) {
-	if t := s.targets[def.Name]; t != nil && t.Schema.Equal(def.Schema) && slices.Equal(t.Key, def.Key) {
+	if t := s.ensured(def); t != nil {
 		return t, nil
-	}
-	if len(def.Key) == 0 {
-		return nil, errors.New("its cut gives no key; give the table a primary key, or leave it out of the source's tables")
 	}
 	t, err := newTarget(def, s.Analyzer)
 	if err != nil {

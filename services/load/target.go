@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
@@ -12,17 +13,27 @@ import (
 
 // A keyed table's stage holds changes: the table's columns, then these.
 const (
-	// seqColumn orders the changes of one key.
+	// seqColumn orders the changes, and is unique among them.
 	seqColumn = table.HiddenPrefix + "seq"
-	// deletedColumn marks a change that removes its key.
-	deletedColumn = table.HiddenPrefix + "deleted"
+	// opColumn holds a change.Op, and committedColumn the time of its commit.
+	opColumn        = table.HiddenPrefix + "op"
+	committedColumn = table.HiddenPrefix + "committed"
 	// keptColumn has a character for each column, '1' where the value is to come from the table.
 	keptColumn = table.HiddenPrefix + "kept"
 	// fromColumn, with a number for each column of the key, names the row that has those values.
 	fromColumn = table.HiddenPrefix + "from_"
 )
 
-// anyStage stands for the stage in a query that is analysed once and run over many.
+// Their places after the table's columns.
+const (
+	seqPlace = iota
+	opPlace
+	committedPlace
+	keptPlace
+	fromPlace
+)
+
+// anyStage stands for the stages in a query that is analysed once and run over many.
 var anyStage = table.Name{Dataset: warehouse.StageDataset, Table: "changes"}
 
 // target turns stages into writes to one table, for as long as its definition stays the same.
@@ -31,7 +42,7 @@ type target struct {
 	key      []int // the key's places in the schema
 	staged   table.Schema
 	analyzer sql.Analyzer
-	queries  map[contents]*sql.Query
+	queries  map[string]*sql.Query // by their texts
 }
 
 // contents is what a stage's query has to cope with. Most need neither a grouping nor a join.
@@ -41,13 +52,14 @@ type contents struct {
 }
 
 func newTarget(t warehouse.Table, analyzer sql.Analyzer) (*target, error) {
-	made := &target{Table: t, staged: t.Schema.Nullable(), analyzer: analyzer, queries: map[contents]*sql.Query{}}
+	made := &target{Table: t, staged: t.Schema.Nullable(), analyzer: analyzer, queries: map[string]*sql.Query{}}
 	if len(t.Key) == 0 {
 		return made, nil
 	}
 	made.staged = append(made.staged,
 		table.Column{Name: seqColumn, Type: table.Of(table.KindInt64)},
-		table.Column{Name: deletedColumn, Type: table.Of(table.KindBool)},
+		table.Column{Name: opColumn, Type: table.Of(table.KindString)},
+		table.Column{Name: committedColumn, Type: table.Of(table.KindTimestamp)},
 		table.Column{Name: keptColumn, Type: table.Of(table.KindString)})
 	for n, name := range t.Key {
 		i := t.Schema.Index(name)
@@ -60,76 +72,30 @@ func newTarget(t warehouse.Table, analyzer sql.Analyzer) (*target, error) {
 	return made, nil
 }
 
-// change returns a row of a keyed table's stage, with NULL in all the table's columns.
-func (t *target) change(seq int64, deleted bool) table.Row {
+// row returns a change as a row of a keyed table's stage. That of a delete has only the key's columns.
+func (t *target) row(seq int64, c change.Change) table.Row {
 	row := make(table.Row, len(t.staged))
-	row[len(t.Schema)], row[len(t.Schema)+1] = table.Int64(seq), table.Bool(deleted)
-	return row
-}
-
-// deletion returns the change that removes a key.
-func (t *target) deletion(seq int64, key table.Row) table.Row {
-	row := t.change(seq, true)
-	for n, i := range t.key {
-		row[i] = key[n]
+	if c.Op == change.Delete {
+		for n, i := range t.key {
+			row[i] = c.Key[n]
+		}
+	} else {
+		copy(row, c.Row)
 	}
+	own := row[len(t.Schema):]
+	own[seqPlace], own[opPlace], own[committedPlace] = table.Int64(seq), table.String(string(c.Op)), table.Instant(c.Committed)
 	return row
 }
 
-// keep makes a change take some columns from the table's row that has the given key.
+// keep makes a staged row take some columns from the table's row that has the given key.
 func (t *target) keep(row table.Row, columns []int, from table.Row) {
 	mask := []byte(strings.Repeat("0", len(t.Schema)))
 	for _, i := range columns {
 		mask[i] = '1'
 	}
-	row[len(t.Schema)+2] = table.String(string(mask))
-	copy(row[len(t.Schema)+3:], from)
-}
-
-// write returns the write that applies a stage.
-func (t *target) write(stage table.Name, c contents) (warehouse.Write, error) {
-	if len(t.key) == 0 {
-		return warehouse.Write{Table: t.Name, Rows: sql.Select(stage, t.staged)}, nil
-	}
-	rows, known := t.queries[c]
-	if !known {
-		var err error
-		rows, err = t.analyzer.Analyze(t.text(c), sql.Env{Tables: sql.Schemas{anyStage: t.staged, t.Name: t.Schema}})
-		if err != nil {
-			return warehouse.Write{}, fmt.Errorf("prepare the query that applies changes to %s: %w", t.Name, err)
-		}
-		t.queries[c] = rows
-	}
-	keys := sql.Select(stage, t.staged.Pick(t.Key...))
-	return warehouse.Write{Table: t.Name, Scope: warehouse.Scope{Keys: keys}, Rows: rows.Rename(anyStage, stage)}, nil
-}
-
-// text gives the rows that the stage's keys are left with. It finds each key's last change from the
-// key and sequence alone, so that wide rows are streamed and never sorted.
-func (t *target) text(c contents) string {
-	var columns, keys, matches []string
-	for i, column := range t.Schema {
-		name := sql.Ident(column.Name)
-		value := "staged." + name
-		if c.keeps {
-			value = fmt.Sprintf("IF(SUBSTR(staged.%s, %d, 1) = '1', stored.%s, %s)", keptColumn, i+1, name, value)
-		}
-		columns = append(columns, value+" AS "+name)
-	}
-	for n, key := range t.Key {
-		keys = append(keys, "later."+sql.Ident(key))
-		matches = append(matches, fmt.Sprintf("stored.%s = staged.%s%d", sql.Ident(key), fromColumn, n))
-	}
-	text := "SELECT " + strings.Join(columns, ", ") + "\nFROM " + sql.Path(anyStage) + " AS staged"
-	if c.keeps {
-		text += "\nLEFT JOIN " + sql.Path(t.Name) + " AS stored ON " + strings.Join(matches, " AND ")
-	}
-	text += "\nWHERE NOT staged." + deletedColumn
-	if c.repeats {
-		text += fmt.Sprintf("\nAND staged.%s IN (SELECT MAX(later.%[1]s) FROM %s AS later GROUP BY %s)",
-			seqColumn, sql.Path(anyStage), strings.Join(keys, ", "))
-	}
-	return text
+	own := row[len(t.Schema):]
+	own[keptPlace] = table.String(string(mask))
+	copy(own[fromPlace:], from)
 }
 
 // describeKey spells the key of a staged row for an error.
@@ -139,4 +105,73 @@ func (t *target) describeKey(row table.Row) string {
 		key[n] = row[i]
 	}
 	return string(t.Schema.Pick(t.Key...).AppendJSON(nil, key))
+}
+
+// write returns the write that applies some stages.
+func (t *target) write(c contents, stages ...table.Name) (warehouse.Write, error) {
+	if len(t.key) == 0 {
+		return warehouse.Write{Table: t.Name, Rows: selectAll(stages, t.staged)}, nil
+	}
+	text := t.selectChanges(c) + fmt.Sprintf("\nWHERE staged.%s != '%s'", opColumn, change.Delete)
+	if c.repeats {
+		// Each key's last change is found from key and sequence alone, so that wide rows are never sorted.
+		var keys []string
+		for _, key := range t.Key {
+			keys = append(keys, "later."+sql.Ident(key))
+		}
+		text += fmt.Sprintf("\nAND staged.%s IN (SELECT MAX(later.%[1]s) FROM %s AS later GROUP BY %s)",
+			seqColumn, sql.Path(anyStage), strings.Join(keys, ", "))
+	}
+	rows, err := t.over(text, stages...)
+	return warehouse.Write{Table: t.Name, Scope: warehouse.Scope{Keys: selectAll(stages, t.staged.Pick(t.Key...))}, Rows: rows}, err
+}
+
+// selectChanges gives the row that each staged change leaves, and then any further outputs.
+func (t *target) selectChanges(c contents, further ...string) string {
+	var columns, matches []string
+	for i, column := range t.Schema {
+		name := sql.Ident(column.Name)
+		value := "staged." + name
+		if c.keeps {
+			value = fmt.Sprintf("IF(SUBSTR(staged.%s, %d, 1) = '1', stored.%s, %s)", keptColumn, i+1, name, value)
+		}
+		columns = append(columns, value+" AS "+name)
+	}
+	text := "SELECT " + strings.Join(append(columns, further...), ", ") + "\nFROM " + sql.Path(anyStage) + " AS staged"
+	if !c.keeps {
+		return text
+	}
+	for n, key := range t.Key {
+		matches = append(matches, fmt.Sprintf("stored.%s = staged.%s%d", sql.Ident(key), fromColumn, n))
+	}
+	return text + "\nLEFT JOIN " + sql.Path(t.Name) + " AS stored ON " + strings.Join(matches, " AND ")
+}
+
+// over returns a query, whose text reads anyStage, bound to some stages.
+func (t *target) over(text string, stages ...table.Name) (*sql.Query, error) {
+	q, known := t.queries[text]
+	if !known {
+		var err error
+		if q, err = t.analyzer.Analyze(text, sql.Env{Tables: sql.Schemas{anyStage: t.staged, t.Name: t.Schema}}); err != nil {
+			return nil, fmt.Errorf("prepare the query that applies changes to %s: %w", t.Name, err)
+		}
+		t.queries[text] = q
+	}
+	return q.Bind(anyStage, selectAll(stages, t.staged)), nil
+}
+
+// selectAll returns a query for some columns of all rows of one or more tables.
+func selectAll(names []table.Name, columns table.Schema) *sql.Query {
+	if len(names) == 1 {
+		return sql.Select(names[0], columns)
+	}
+	union := &sql.SetOp{Kind: sql.UnionAll}
+	for _, c := range columns {
+		union.Cols = append(union.Cols, sql.NewColumn(c.Name, c.Type))
+	}
+	for _, name := range names {
+		scan := sql.NewTableScan(name, columns)
+		union.Inputs = append(union.Inputs, sql.Relation{Scan: scan, Cols: scan.Cols})
+	}
+	return sql.New(union, sql.Named(union.Cols...)...)
 }

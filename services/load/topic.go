@@ -9,23 +9,17 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/kafka"
-	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
 
 // Topic is an event topic and the table that it becomes.
 type Topic struct {
 	// Name is that of a Kafka topic that exists, without the prefix.
-	Name        string
-	Table       table.Name
-	Description string
-	// Schema gives the table's columns.
+	Name   string
 	Schema *avro.Schema
-	// UpsertKey, if set, names the columns that the records are keyed by. The table then holds each key's
-	// last event, and a tombstone deletes it. Otherwise every event is appended.
-	UpsertKey []string
-	Partition *warehouse.Partition
-	Cluster   []string
+	// Table takes its columns from Schema. If it has a key, which must be what the records are keyed by,
+	// it holds each key's last event and a tombstone deletes that. Otherwise every event is appended.
+	Table warehouse.Table
 }
 
 // RunTopic loads an event topic until ctx ends. It then commits what it has read and returns nil.
@@ -55,10 +49,8 @@ func openTopic(ctx context.Context, w *writer, topic Topic) (*topicLoader, error
 	if err != nil {
 		return nil, err
 	}
-	target, err := newTarget(warehouse.Table{
-		Name: topic.Table, Description: topic.Description, Schema: topic.Schema.Columns(),
-		Key: topic.UpsertKey, Partition: topic.Partition, Cluster: topic.Cluster,
-	}, w.Analyzer)
+	topic.Table.Schema = topic.Schema.Columns()
+	target, err := newTarget(topic.Table, w.Analyzer)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +69,6 @@ func (l *topicLoader) close() {
 }
 
 func (l *topicLoader) catchUp(ctx, stop context.Context) error {
-	defer l.discard(ctx)
 	seen := time.Now()
 	extent, err := l.Kafka.Extent(ctx, l.name)
 	if err != nil {
