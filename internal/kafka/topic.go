@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -42,7 +43,13 @@ func (c *Cluster) Ensure(ctx context.Context, topics ...Topic) error {
 	return nil
 }
 
+// legalName is Kafka's rule, which the embedded broker does not enforce.
+var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
 func (c *Cluster) ensure(ctx context.Context, t Topic) error {
+	if name := c.Name(t.Name); !legalName.MatchString(name) || name == "." || name == ".." {
+		return errors.New("its name is not one that Kafka allows; use up to 249 letters, digits, dots, hyphens and underscores")
+	}
 	if t.Partitions < 1 || t.Retention < 0 {
 		return fmt.Errorf("it needs at least one partition and no negative retention, not %d and %v", t.Partitions, t.Retention)
 	}

@@ -3,6 +3,7 @@ package kafkatest
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -78,4 +79,32 @@ func connect(t testing.TB, config kafka.Config) *kafka.Cluster {
 	}
 	t.Cleanup(cluster.Close)
 	return cluster
+}
+
+// Expire removes a partition's records before an offset, as its retention would.
+func Expire(t testing.TB, cluster *kafka.Cluster, topic string, partition int32, before int64) {
+	t.Helper()
+	var offsets kadm.Offsets
+	offsets.AddOffset(cluster.Name(topic), partition, before, -1)
+	deleted, err := kadm.NewClient(Client(t, cluster)).DeleteRecords(t.Context(), offsets)
+	if err == nil {
+		err = deleted.Error()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Delete removes a topic, and waits until the brokers know.
+func Delete(t testing.TB, cluster *kafka.Cluster, topic string) {
+	t.Helper()
+	if _, err := kadm.NewClient(Client(t, cluster)).DeleteTopic(t.Context(), cluster.Name(topic)); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, func() error {
+		if _, err := cluster.Extent(t.Context(), topic); !errors.Is(err, kafka.ErrNoTopic) {
+			return errors.Join(errors.New("the topic is still there"), err)
+		}
+		return nil
+	})
 }
