@@ -18,6 +18,7 @@ import (
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/drain"
 	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
@@ -32,6 +33,19 @@ type Spec struct {
 	Key []string
 	// Columns names the features.
 	Columns []string
+	// TTL is how long rows are served after the model last confirmed them. 0 is for ever.
+	TTL time.Duration
+	// EveryTick says that the model commits at each tick of a schedule, and so is confirmed by its runs alone.
+	EveryTick bool
+}
+
+// SpecOf returns the spec of a model that has an export.
+func SpecOf(m *model.Model) Spec {
+	keepsWindows := m.Windowed && m.Spec.Strategy != model.Replace // and lets ticks pass while it has no input
+	return Spec{
+		Name: m.Export.Name, Model: m.Table.Name, Key: m.Export.Key, Columns: m.Export.Columns,
+		TTL: m.Export.TTL, EveryTick: m.Spec.Schedule != nil && !keepsWindows,
+	}
 }
 
 // Config is one export and what it runs on.
@@ -71,18 +85,15 @@ func run(ctx context.Context, cfg Config) error {
 	defer e.out.close()
 	work, stop := drain.Context(ctx)
 	defer stop()
-	for seen := int64(0); ctx.Err() == nil; {
-		catalog, err := cfg.Warehouse.Catalog(ctx, seen)
-		if err != nil {
-			return err
-		}
-		seen = catalog.Revision
+	catalog, err := cfg.Warehouse.Catalog(ctx, 0)
+	for err == nil && ctx.Err() == nil {
 		switch err := e.pass(work, catalog); {
 		case errors.Is(err, warehouse.ErrStale):
 			cfg.Logger.Info("the model's feed started afresh during the export")
 		case err != nil || cfg.UntilIdle:
 			return err
 		}
+		catalog, err = e.await(ctx, catalog)
 	}
-	return nil
+	return err
 }

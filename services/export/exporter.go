@@ -29,6 +29,10 @@ type exporter struct {
 	out      *producer
 	shape    *shape // nil until the first pass with work to do
 	waiting  string // the last reason logged
+	// current says that the topic has all that the model held in the last pass's catalog.
+	current bool
+	// confirmed is the time in the last Confirm marker since the start or a full export, or 0.
+	confirmed int64
 }
 
 // shape is what the exporter derives from one definition of the feature table.
@@ -57,6 +61,7 @@ func start(ctx context.Context, cfg Config) (*exporter, error) {
 
 // pass brings the topic up to the model's version in the catalog.
 func (e *exporter) pass(ctx context.Context, catalog *warehouse.Catalog) error {
+	e.current = false
 	if catalog.Writers[e.writer.Writer].Epoch > e.writer.Epoch {
 		return warehouse.ErrFenced
 	}
@@ -73,16 +78,25 @@ func (e *exporter) pass(ctx context.Context, catalog *warehouse.Catalog) error {
 	if todo.full == "" && e.progress.Topic != e.out.identity() {
 		todo.full = "its topic is new or has other partitions"
 	}
-	if todo.full == "" && todo.mark == todo.version {
-		return nil
+	confirmed := e.confirmedAt(catalog, e.Now())
+	if todo.full != "" || todo.mark != todo.version {
+		if err := e.export(ctx, todo); err != nil {
+			return err
+		}
 	}
+	e.current = true
+	return e.confirm(ctx, confirmed)
+}
+
+func (e *exporter) export(ctx context.Context, todo work) error {
 	if err := e.reshape(ctx, todo); err != nil {
 		return err
 	}
-	if todo.full != "" {
-		return e.exportAll(ctx, todo)
+	if todo.full == "" {
+		return e.exportChanges(ctx, todo)
 	}
-	return e.exportChanges(ctx, todo)
+	e.confirmed = 0 // the store may be a new one
+	return e.exportAll(ctx, todo)
 }
 
 func (e *exporter) reshape(ctx context.Context, todo work) error {

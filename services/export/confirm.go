@@ -1,0 +1,87 @@
+package export
+
+import (
+	"context"
+	"time"
+
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// confirmedAt returns the latest time, counted like a stamp, at which the model's table is known to
+// have been right. A run vouches for the whole table, so no unchanged row has to be written again.
+func (s Spec) confirmedAt(catalog *warehouse.Catalog, now time.Time) int64 {
+	lastRun := func(name table.Name) int64 {
+		return max(catalog.Tables[name].Version, catalog.Complete(name).UnixMicro())
+	}
+	if s.EveryTick {
+		return lastRun(s.Model)
+	}
+	// A table that has dealt with all of an input is as right as that input, however long ago it ran.
+	known := map[table.Name]int64{}
+	var rightAt func(table.Name) int64
+	rightAt = func(name table.Name) int64 {
+		if at, ok := known[name]; ok {
+			return at
+		}
+		at := now.UnixMicro()
+		known[name] = at
+		for input, mark := range catalog.Writers[catalog.Tables[name].Writer].Marks {
+			if at = min(at, rightAt(input)); mark != catalog.Tables[input].Version {
+				at = min(at, mark)
+			}
+		}
+		known[name] = max(at, lastRun(name))
+		return known[name]
+	}
+	return rightAt(s.Model)
+}
+
+// confirmEvery is how far the store's time of confirmation may trail before it is told the new one.
+func (s Spec) confirmEvery() time.Duration {
+	return min(max(s.TTL/20, 10*time.Millisecond), time.Minute)
+}
+
+// confirm tells the store that what the topic holds was right at the given time. Without a TTL it does
+// so once, to lift any that the export used to have.
+func (e *exporter) confirm(ctx context.Context, at int64) error {
+	if e.confirmed != 0 && (e.TTL == 0 || at-e.confirmed < e.confirmEvery().Microseconds()) {
+		return nil
+	}
+	e.confirmed = at
+	// The stamp is that of no row in particular, but none that was sent is higher.
+	stamp := max(e.progress.Reserved, e.writer.Marks[e.Model])
+	return e.out.mark(ctx, feature.Header{Stamp: stamp, Confirm: &feature.Confirm{At: at, TTL: e.TTL}})
+}
+
+// await returns the catalog that follows the one last passed. While there is none, the old one
+// still holds, and await goes on confirming by it.
+func (e *exporter) await(ctx context.Context, last *warehouse.Catalog) (*warehouse.Catalog, error) {
+	if e.TTL == 0 || !e.current {
+		return e.Warehouse.Catalog(ctx, last.Revision)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var next *warehouse.Catalog
+	done := make(chan error)
+	go func() {
+		var err error
+		next, err = e.Warehouse.Catalog(ctx, last.Revision)
+		done <- err
+	}()
+	ticker := time.NewTicker(e.confirmEvery())
+	defer ticker.Stop()
+	for {
+		select {
+		case err := <-done:
+			return next, err
+		case <-ticker.C:
+			if err := e.confirm(ctx, e.confirmedAt(last, e.Now())); err != nil {
+				cancel()
+				<-done
+				return nil, err
+			}
+		}
+	}
+}
