@@ -7,6 +7,7 @@ import (
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 )
 
 // Compile checks models against their inputs and each other. It always returns a graph, which holds
@@ -14,13 +15,15 @@ import (
 // where it arises: a model that reads a faulty one is checked only as far as its own text allows.
 func Compile(specs []*Spec, inputs Inputs, analyzer sql.Analyzer) (*Graph, fault.List) {
 	c := &compiler{
-		analyzer: analyzer,
-		graph:    &Graph{models: map[table.Name]*Model{}, inputs: map[table.Name]Input{}, dependents: map[table.Name][]*Model{}},
-		units:    make(map[table.Name]*unit, len(specs)),
-		unknown:  inputs.Unknown,
-		missed:   map[string]bool{},
-		hints:    map[table.Name]string{},
-		exports:  map[string]*Spec{},
+		analyzer:   analyzer,
+		graph:      &Graph{models: map[table.Name]*Model{}, inputs: map[table.Name]Input{}, dependents: map[table.Name][]*Model{}},
+		units:      make(map[table.Name]*unit, len(specs)),
+		unknown:    inputs.Unknown,
+		datasets:   map[string]string{},
+		incomplete: inputs.Incomplete,
+		missed:     map[string]bool{},
+		hints:      map[table.Name]string{},
+		exports:    map[string]*Spec{},
 	}
 	for _, input := range inputs.Tables {
 		if input.Schema != nil {
@@ -43,7 +46,10 @@ type compiler struct {
 	graph    *Graph
 	units    map[table.Name]*unit
 	unknown  []UnknownSource
-	faults   fault.List
+	// datasets holds the spelling of each dataset that has a table, by its name in lower case.
+	datasets   map[string]string
+	incomplete bool
+	faults     fault.List
 
 	stack   []*unit               // the units being visited, each reading the next
 	done    []*unit               // in dependency order
@@ -74,7 +80,7 @@ const (
 
 // declare returns a unit for each spec in order of name, refusing names that differ only in letter case.
 func (c *compiler) declare(specs []*Spec) []*unit {
-	tables, datasets := map[string]table.Name{}, map[string]string{}
+	tables, datasets := map[string]table.Name{}, c.datasets
 	for _, name := range c.graph.Names() {
 		tables[strings.ToLower(name.String())], datasets[strings.ToLower(name.Dataset)] = name, name.Dataset
 	}
@@ -136,7 +142,7 @@ func (c *compiler) compile(u *unit) {
 		query = c.analyze(u, "query", u.Query, sql.Env{Tables: c.graph, Params: windowParams})
 	}
 	if u.Broken {
-		u.state = failed
+		c.sketch(u, query)
 		return
 	}
 	checks := c.needForChecks(u)
@@ -154,16 +160,30 @@ func (c *compiler) compile(u *unit) {
 	}
 }
 
+// sketch declares the columns of a model whose file has faults, so that its readers are checked too.
+func (c *compiler) sketch(u *unit, query *sql.Query) {
+	if query == nil || !u.checkResult(query) {
+		u.state = failed
+		return
+	}
+	c.graph.models[u.Name] = &Model{Spec: u.Spec, Table: warehouse.Table{Name: u.Name, Schema: u.columns(query)}}
+}
+
+func (u *unit) columns(query *sql.Query) table.Schema {
+	if u.Schema != nil {
+		return u.Schema
+	}
+	return query.Schema
+}
+
 var windowParams = map[string]table.Type{WindowStart: table.Of(table.KindTimestamp), WindowEnd: table.Of(table.KindTimestamp)}
 
 // build makes the model of a unit whose columns are known.
 func (c *compiler) build(u *unit, query *sql.Query) {
 	m := &Model{Spec: u.Spec, Query: query, Inputs: query.Tables(), Windowed: u.windowed(), ReadsClock: query.ReadsClock()}
-	schema := u.Schema
-	if schema == nil {
-		schema = query.Schema
-	}
+	schema := u.columns(query)
 	m.Table = u.layOut(schema)
+	u.resolver(schema).Columns("pii", u.PII)
 	c.graph.models[u.Name] = m
 
 	flow := traceFlow(query)

@@ -70,7 +70,7 @@ type Input struct {
 // UnknownSource is a source whose tables' schemas are not known yet.
 type UnknownSource struct {
 	Name string
-	// Tables holds names and globs. If it is empty, the source may have any table.
+	// Tables holds names and globs.
 	Tables []string
 	// At is where the source is declared.
 	At fault.Position
@@ -80,4 +80,7 @@ type UnknownSource struct {
 type Inputs struct {
 	Tables  []Input
 	Unknown []UnknownSource
+	// Incomplete says that a fault, reported already, may hide whole datasets. Models that read a
+	// dataset of which nothing is known are then left out in silence.
+	Incomplete bool
 }

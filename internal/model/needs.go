@@ -30,6 +30,9 @@ func (c *compiler) need(u *unit, name table.Name, at func() fault.Position) stat
 		c.missed[name.Dataset] = true
 		return pending
 	}
+	if c.incomplete && c.datasets[strings.ToLower(name.Dataset)] == "" {
+		return failed
+	}
 	u.faults.Addf(at(), "table %q not found%s", strings.TrimPrefix(name.String(), "."), c.hint(name))
 	return failed
 }
@@ -38,10 +41,11 @@ func (c *compiler) inUnknownSource(name table.Name) bool {
 	return slices.ContainsFunc(c.unknown, func(s UnknownSource) bool { return s.Name == name.Dataset && MatchTable(s.Tables, name.Table) })
 }
 
-// MatchTable reports whether a source with these names and globs under `tables` captures the table.
+// MatchTable reports whether any of the names and globs covers the table.
 func MatchTable(patterns []string, name string) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // a malformed pattern matches nothing
+	name = strings.ReplaceAll(name, "/", "\x00") // or * would stop at it
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), name) // a malformed pattern matches nothing
 		return matched
 	})
 }
@@ -137,7 +141,7 @@ func (c *compiler) link() {
 	dropped := func(name table.Name) bool { return c.units[name] != nil && g.models[name] == nil }
 	for _, u := range c.done {
 		m := g.models[u.Name]
-		if u.state != typed || u.faults.Err() != nil || slices.ContainsFunc(m.Needs, dropped) {
+		if u.state != typed || u.Broken || u.faults.Err() != nil || slices.ContainsFunc(m.Needs, dropped) {
 			delete(g.models, u.Name)
 			continue
 		}

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -44,6 +45,13 @@ func CheckColumnName(name string) error {
 	return nil
 }
 
+// The analyzer, like BigQuery's console, calls a column with no name f0_, and a second column a a_1.
+// A table's columns must be named by its query.
+var (
+	madeUpName = regexp.MustCompile(`^f\d+_$`)
+	numbered   = regexp.MustCompile(`_\d+$`)
+)
+
 // checkResult reports whether the query's columns can be stored, and fit the schema if there is one.
 func (u *unit) checkResult(query *sql.Query) bool {
 	before := len(u.faults)
@@ -51,14 +59,16 @@ func (u *unit) checkResult(query *sql.Query) bool {
 		u.faults.Addf(u.Origin.At("query"), "the query gives %d columns, and a table may have at most %d", len(query.Outputs), MaxColumns)
 		return false
 	}
+	renamed := len(query.Layout.Aliases) > 0 || query.Layout.Misnamed
 	seen := make(map[string]bool, len(query.Outputs))
 	for i, output := range query.Outputs {
 		err := CheckColumnName(output.Name)
-		switch _, unnamed := query.Layout.Unnamed[i]; {
-		case unnamed || output.Name == "":
+		own := output.Column.Name
+		switch {
+		case renamed && (own == "" || own[0] == '$') && madeUpName.MatchString(output.Name):
 			err = fmt.Errorf("column %d of the query has no name; add AS and a name", i+1)
-		case seen[strings.ToLower(output.Name)]:
-			err = fmt.Errorf("the query gives two columns called %q; rename one with AS", output.Name)
+		case renamed && seen[strings.ToLower(numbered.ReplaceAllString(output.Name, ""))]:
+			err = fmt.Errorf("the query gives two columns called %q; rename one with AS", numbered.ReplaceAllString(output.Name, ""))
 		case err == nil:
 			err = checkFields(output.Name, output.Column.Type)
 		}

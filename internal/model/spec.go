@@ -31,7 +31,7 @@ type Spec struct {
 	Owner       string
 	// Schema is nil if the table takes its columns from the query.
 	Schema table.Schema
-	// PII names the columns of Schema that are tagged pii, or that have such a field.
+	// PII names the columns that the file tags as pii, or that have such a field.
 	PII      []string
 	Strategy Strategy
 	MergeKey []string
@@ -50,7 +50,7 @@ type Spec struct {
 	Query     string
 
 	Origin Origin
-	// Broken marks a file whose faults have been reported already. Compile looks only at its query.
+	// Broken marks a file whose faults have been reported already. Compile looks only at its query and schema.
 	Broken bool
 }
 

@@ -32,7 +32,7 @@ const insteadOfAppend = "use strategy merge or replace, or filter by @window_sta
 // mayLoseRows is false for a table that is append-only, and for one whose faults hide whether it is.
 func (c *compiler) mayLoseRows(name table.Name) bool {
 	if u, ok := c.units[name]; ok {
-		return u.state != failed && (u.Strategy != Append || u.windowed())
+		return u.state != failed && !u.Broken && (u.Strategy != Append || u.windowed())
 	}
 	if input, ok := c.graph.inputs[name]; ok {
 		return input.Schema != nil && !input.AppendOnly

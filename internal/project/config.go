@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/table"
 )
 
@@ -52,8 +53,8 @@ type BigQuery struct {
 
 // DuckDB tunes the embedded warehouse.
 type DuckDB struct {
-	// MemoryLimit is in DuckDB's spelling, such as 2GB or 512MiB.
-	MemoryLimit string
+	// MemoryLimit is in bytes.
+	MemoryLimit int64
 }
 
 // Store chooses the serving store: SQLite unless Hosts is set.
@@ -70,8 +71,13 @@ type Source struct {
 	// Tables holds names and globs. Empty means all.
 	Tables     []string
 	Partitions int
+	Retention  time.Duration
 	// AsString and PII hold entries of the form TABLE.COLUMN.
 	AsString, PII []string
+	// History names the tables whose every change is kept, in TABLE_history.
+	History []string
+	// Unset is Project.Unset for the source's own settings, which matter only to a command that connects to it.
+	Unset fault.List
 }
 
 // Derive tunes the running of models.
@@ -84,10 +90,9 @@ type Derive struct {
 
 // External is a table that Sluice does not own, which models may read.
 type External struct {
-	Name        table.Name
-	Description string
-	Schema      table.Schema
-	PII         []string
+	Name   table.Name
+	Schema table.Schema
+	PII    []string
 }
 
 // Secret is text that may hold a credential. It prints, logs and marshals as a placeholder.

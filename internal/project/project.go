@@ -5,8 +5,10 @@ package project
 import (
 	"time"
 
+	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/model/unittest"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -14,16 +16,21 @@ import (
 // Project is the content of a project's folder. It is shared, so no one may change it.
 type Project struct {
 	Config
-	// Topics and Models are in the order of their files' paths.
+	// Topics, Models and Tests are in the order of their files' paths.
 	Topics []Topic
 	Models []*model.Spec
+	Tests  []unittest.Test
 	// Snapshots holds, by source, the tables in schemas/sources/. A source with no file has no entry.
 	Snapshots map[string][]SourceTable
-	// Unset has a fault for each use of a variable that the environment lacks. The value that uses it
-	// is left empty, so a command that connects to anything must first refuse with these.
+	// Unset has a fault for each use of a variable that the environment lacks, outside the sources.
+	// The value that uses it is left empty, so a command that connects must first refuse with these.
 	Unset fault.List
 	// Stamp is the folder's as it was before any file was read.
 	Stamp Stamp
+
+	origin model.Origin // of Config
+	// incomplete says that a fault in sluice.yaml may hide some sources or external tables.
+	incomplete bool
 }
 
 // Stamp changes when a project's file is added, removed or written.
@@ -54,11 +61,12 @@ const EventsDataset = "events"
 type Topic struct {
 	// Name lacks the topic_prefix.
 	Name string
-	// Schema is the Avro schema's JSON, from SchemaFile, a path from the project's folder.
-	Schema, SchemaFile string
+	// Schema is from SchemaFile, a path from the project's folder. It is nil if that has faults.
+	Schema     *avro.Schema
+	SchemaFile string
 	// Key names the fields that make a record's key, as the schema spells them.
 	Key []string
-	// Partitions and Retention are 0 if the file leaves them out.
+	// Partitions and Retention have their defaults filled in. A Retention of 0 is for ever.
 	Partitions int
 	Retention  time.Duration
 	Load       LoadMode

@@ -1,0 +1,135 @@
+package project
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Compile checks the models, the tests and the sources' columns against the schemas that the project
+// has. It always returns a graph, which holds the models that can run. The faults are sorted.
+func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
+	graph, faults := model.Compile(p.Models, p.Inputs(), analyzer)
+	for _, source := range p.Sources {
+		p.checkColumns(source, "pii", source.PII, &faults)
+		p.checkColumns(source, "as_string", source.AsString, &faults)
+	}
+	declared := make(map[table.Name]bool, len(p.Models))
+	for _, spec := range p.Models {
+		declared[spec.Name] = true
+	}
+	for _, test := range p.Tests {
+		if !declared[test.Model] || graph.Model(test.Model) != nil { // otherwise the model's own fault has been reported
+			faults = append(faults, test.Check(graph)...)
+		}
+	}
+	return graph, faults.Sorted()
+}
+
+// WithSnapshot returns a copy of the project in which a source has the given tables.
+func (p *Project) WithSnapshot(source string, tables []SourceTable) *Project {
+	edited := *p
+	edited.Snapshots = map[string][]SourceTable{}
+	maps.Copy(edited.Snapshots, p.Snapshots)
+	edited.Snapshots[source] = tables
+	return &edited
+}
+
+// Inputs returns the tables that models may read besides each other.
+func (p *Project) Inputs() model.Inputs {
+	inputs := model.Inputs{Incomplete: p.incomplete}
+	for _, source := range p.Sources {
+		p.addSource(&inputs, source)
+	}
+	for _, t := range p.Topics {
+		if t.Load != LoadNone {
+			inputs.Tables = append(inputs.Tables, model.Input{
+				Name: t.Table.Name, Kind: model.EventInput, Schema: t.Table.Schema, Key: t.Table.Key, AppendOnly: t.Load != LoadUpsert, PII: t.PII,
+			})
+		}
+	}
+	for _, e := range p.External {
+		inputs.Tables = append(inputs.Tables, model.Input{Name: e.Name, Kind: model.ExternalInput, Schema: e.Schema, PII: e.PII})
+	}
+	return inputs
+}
+
+// addSource adds the snapshot's tables that the source still captures. A table that the source names
+// and the snapshot lacks is unknown, as is every table of a source with no snapshot.
+func (p *Project) addSource(inputs *model.Inputs, source Source) {
+	unknown := model.UnknownSource{Name: source.Name, Tables: source.patterns(), At: p.origin.At("sources." + source.Name)}
+	for _, name := range source.History {
+		unknown.Tables = append(unknown.Tables, name+historySuffix)
+	}
+	snapshot, known := p.Snapshots[source.Name]
+	present := make(map[string]bool, len(snapshot))
+	for _, t := range snapshot {
+		if !model.MatchTable(unknown.Tables, t.Name) {
+			continue
+		}
+		input := model.Input{Name: table.Name{Dataset: source.Name, Table: t.Name}, Kind: model.SourceInput, Schema: t.Schema, Key: t.Key}
+		base, isHistory := strings.CutSuffix(t.Name, historySuffix)
+		input.AppendOnly = isHistory && slices.Contains(source.History, base)
+		for _, entry := range source.PII {
+			if name, column := splitColumn(entry); name == t.Name || input.AppendOnly && name == base {
+				input.PII = append(input.PII, column)
+			}
+		}
+		inputs.Tables, present[t.Name] = append(inputs.Tables, input), true
+	}
+	if known {
+		unknown.Tables = slices.DeleteFunc(unknown.Tables, func(name string) bool { return present[name] || isGlob(name) })
+	}
+	if !known || len(unknown.Tables) > 0 {
+		inputs.Unknown = append(inputs.Unknown, unknown)
+	}
+}
+
+// patterns returns Tables without their namespaces, which the warehouse's names lack.
+func (s Source) patterns() []string {
+	if len(s.Tables) == 0 {
+		return []string{"*"}
+	}
+	patterns := make([]string, len(s.Tables))
+	for i, pattern := range s.Tables {
+		patterns[i] = pattern[strings.IndexByte(pattern, '.')+1:]
+	}
+	return patterns
+}
+
+const historySuffix = "_history"
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+func splitColumn(entry string) (name, column string) {
+	name, column, _ = strings.Cut(entry, ".")
+	return name, column
+}
+
+// checkColumns finds the entries that name no column. A misspelt pii entry would leave its column untagged.
+func (p *Project) checkColumns(source Source, key string, entries []string, faults *fault.List) {
+	snapshot, known := p.Snapshots[source.Name]
+	if !known {
+		return
+	}
+	names := make([]string, len(snapshot))
+	for i, t := range snapshot {
+		names[i] = t.Name
+	}
+	for i, entry := range entries {
+		at := p.origin.At("sources." + source.Name + "." + key + "." + strconv.Itoa(i))
+		name, column := splitColumn(entry)
+		switch t := slices.Index(names, name); {
+		case t >= 0 && snapshot[t].Schema.Index(column) < 0:
+			faults.Addf(at, "column %q not found in %s.%s%s", column, source.Name, name, fault.Hint(column, snapshot[t].Schema.Names()))
+		case t < 0 && !slices.Contains(source.patterns(), name):
+			faults.Addf(at, "table %q not found in %s%s", name, source.Name, fault.Hint(name, names))
+		}
+	}
+}

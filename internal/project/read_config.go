@@ -1,0 +1,179 @@
+package project
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project/document"
+	"example.com/sluice/internal/table"
+)
+
+var (
+	datasetPrefix = regexp.MustCompile(`^[A-Za-z]\w{0,63}$`)
+	topicPrefix   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+	keyspace      = regexp.MustCompile(`^[A-Za-z]\w{0,47}$`)
+)
+
+func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
+	p := l.project
+	files := slices.DeleteFunc(slices.Clone(configFiles), func(name string) bool { return !l.has(name) })
+	if len(files) > 1 {
+		l.faults.Addf(fault.Position{File: files[1]}, "there is also a %s; keep one of them", files[0])
+	}
+	if len(files) > 0 {
+		ok := l.parse(files[0], func(doc *document.Document) {
+			doc.LookupEnv = lookupEnv
+			doc.Root().Fields(p.Config.read)
+			p.Unset, p.origin = doc.Unset.Sorted(), model.Origin{File: files[0], Places: doc.Places}
+		})
+		p.incomplete = !ok && len(p.Sources) == 0
+	}
+	p.Listen, p.Store.Keyspace = cmp.Or(p.Listen, DefaultListen), cmp.Or(p.Store.Keyspace, "sluice")
+}
+
+func (c *Config) read(f *document.Fields) {
+	c.Listen = address(f.Get("listen"))
+	f.Get("kafka").Fields(func(f *document.Fields) {
+		listen := f.Get("listen")
+		c.Kafka = Kafka{Brokers: addresses(f.Get("brokers"), "a list of HOST:PORT", isAddress), Listen: address(listen)}
+		if len(c.Kafka.Brokers) > 0 && c.Kafka.Listen != "" {
+			listen.Faultf("listen is for the embedded broker, which does not run when brokers is set; remove one of them")
+		}
+	})
+	f.Get("registry").Fields(func(f *document.Fields) { c.RegistryURL = webURL(f.Get("url")) })
+	f.Get("warehouse").Fields(c.Warehouse.read)
+	f.Get("store").Fields(func(f *document.Fields) {
+		c.Store.Hosts = addresses(f.Get("hosts"), "a list of HOST or HOST:PORT", isHost)
+		c.Store.Keyspace = matching(f.Get("keyspace"), "a letter and then at most 47 letters, digits or underscores", keyspace)
+	})
+	c.DatasetPrefix = matching(f.Get("dataset_prefix"), "a letter and then at most 63 letters, digits or underscores", datasetPrefix)
+	c.TopicPrefix = matching(f.Get("topic_prefix"), "a letter or digit and then at most 63 of those, dots, hyphens or underscores", topicPrefix)
+	for _, e := range f.Get("sources").Entries() {
+		c.readSource(e)
+	}
+	slices.SortFunc(c.Sources, func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
+	f.Get("derive").Fields(func(f *document.Fields) {
+		c.Derive = Derive{
+			Workers:        int(count(f.Get("workers"), 1, 1000)),
+			Webhook:        webURL(f.Get("webhook")),
+			MaxRebuildRows: count(f.Get("max_rebuild_rows"), 0, 1e18),
+		}
+	})
+	for _, e := range f.Get("external").Entries() {
+		c.readExternal(e)
+	}
+	slices.SortFunc(c.External, func(a, b External) int { return a.Name.Compare(b.Name) })
+}
+
+func (w *Warehouse) read(f *document.Fields) {
+	w.CommitInterval = duration(f.Get("commit_interval"))
+	f.Get("duckdb").Fields(func(f *document.Fields) { w.DuckDB.MemoryLimit = byteSize(f.Get("memory_limit")) })
+	if bigQuery := f.Get("bigquery"); f.Has("bigquery") {
+		if f.Has("duckdb") {
+			bigQuery.Faultf("a project has one warehouse; remove bigquery or duckdb")
+		}
+		bigQuery.Fields(func(f *document.Fields) {
+			w.BigQuery = &BigQuery{
+				Project:         text(f.Need("project", "the Google Cloud project's id")),
+				Location:        text(f.Get("location")),
+				Endpoint:        webURL(f.Get("endpoint")).Reveal(),
+				StorageEndpoint: address(f.Get("storage_endpoint")),
+			}
+		})
+	}
+}
+
+func (c *Config) source(name string) (Source, bool) {
+	i := slices.IndexFunc(c.Sources, func(s Source) bool { return strings.EqualFold(s.Name, name) })
+	if i < 0 {
+		return Source{}, false
+	}
+	return c.Sources[i], true
+}
+
+func (c *Config) readSource(e document.Entry) {
+	if err := checkDataset("source", e.Key); err != nil {
+		e.Faultf("%v", err)
+	} else if other, taken := c.source(e.Key); taken {
+		e.Faultf("source %s differs from %s only in letter case; rename one of them", e.Key, other.Name)
+		return
+	}
+	s := Source{Name: e.Key}
+	s.Unset = e.Value.TakeUnset(func() { e.Value.Fields(s.read) })
+	c.Sources = append(c.Sources, s)
+}
+
+func (s *Source) read(f *document.Fields) {
+	s.URL = sourceURL(f.Need("url", "the database's address, such as ${DATABASE_URL}"))
+	s.Tables = readPatterns(f.Get("tables"))
+	s.Partitions = int(count(f.Get("partitions"), 1, maxPartitions))
+	s.Retention = duration(f.Get("retention"))
+	s.AsString, s.PII = readSourceColumns(f.Get("as_string")), readSourceColumns(f.Get("pii"))
+	history := f.Get("history")
+	s.History = history.Names()
+	for _, name := range s.History {
+		if isGlob(name) || strings.Contains(name, ".") {
+			history.Faultf("history takes exact names, without a namespace, which %s is not", table.Quote(name))
+		} else if !model.MatchTable(s.patterns(), name) {
+			history.Faultf("history has %s, which tables does not cover%s", table.Quote(name), fault.DidYouMean(name, s.patterns()))
+		}
+	}
+}
+
+func readPatterns(v document.Value) []string {
+	items := v.Items()
+	if v.Given() && len(items) == 0 {
+		v.Faultf("tables is empty; list some, or remove it to capture every table")
+	}
+	var patterns []string
+	for _, item := range items {
+		if !item.Given() || item.IsScalar() && strings.TrimSpace(item.Text()) == "" {
+			item.Faultf("tables has an empty name")
+		}
+		patterns = append(patterns, document.Setting(item, "a table's name or a glob such as orders_*", func(s string) (found []string, ok bool) {
+			for pattern := range strings.SplitSeq(s, ",") {
+				if _, err := path.Match(pattern, ""); err != nil || strings.TrimSpace(pattern) == "" {
+					return nil, false
+				}
+				found = append(found, strings.TrimSpace(pattern))
+			}
+			return found, true
+		})...)
+	}
+	return patterns
+}
+
+func readSourceColumns(v document.Value) []string {
+	return slices.DeleteFunc(v.Names(), func(entry string) bool {
+		name, column := splitColumn(entry)
+		if name == "" || column == "" {
+			v.Faultf("%s must be written as TABLE.COLUMN", table.Quote(entry))
+		}
+		return name == "" || column == ""
+	})
+}
+
+func (c *Config) readExternal(e document.Entry) {
+	name, err := table.ParseName(e.Key)
+	if err == nil {
+		err = cmp.Or(checkDataset("dataset", name.Dataset), checkName("table", name.Table))
+	}
+	if err != nil {
+		e.Faultf("%v", err)
+		return
+	}
+	if source, taken := c.source(name.Dataset); taken {
+		e.Faultf("dataset %s holds the tables of source %s; rename the source", name.Dataset, source.Name)
+		return
+	}
+	external := External{Name: name}
+	e.Value.Fields(func(f *document.Fields) {
+		external.Schema, external.PII = readSchema(f.Need("schema", "the list of its columns"), model.CheckColumnName)
+	})
+	c.External = append(c.External, external)
+}

@@ -1,0 +1,129 @@
+package project
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project/document"
+	"example.com/sluice/internal/table"
+)
+
+const defaultRetention = 7 * 24 * time.Hour
+
+var underscored = strings.NewReplacer(".", "_", "-", "_")
+
+func (l *loader) readTopics() {
+	owners := map[string]string{} // files, by the lower-case names of their tables
+	for _, file := range l.under("topics") {
+		if !isYAML(file) {
+			continue
+		}
+		t, at := Topic{Name: stem(file), Load: LoadAppend}, fault.Position{File: file}
+		t.Table.Name = table.Name{Dataset: EventsDataset, Table: underscored.Replace(t.Name)}
+		folded := strings.ToLower(t.Table.Name.Table)
+		first, rest, _ := strings.Cut(t.Name, ".")
+		switch source, isSource := l.project.source(first); {
+		case owners[folded] != "":
+			l.faults.Addf(at, "this topic and that of %s would both become %s; rename one of them", owners[folded], t.Table.Name)
+			continue
+		case !topicName.MatchString(t.Name):
+			l.faults.Addf(at, "%s cannot name a topic; use a letter and then at most 127 letters, digits, dots, hyphens or underscores", table.Quote(t.Name))
+		case strings.HasPrefix(folded, "sluice_"):
+			l.faults.Addf(at, "topics whose names begin with %s are Sluice's own; rename the file", t.Name[:len("sluice_")])
+		case isSource && strings.Contains(rest, "."):
+			l.faults.Addf(at, "topics named %s.NAMESPACE.TABLE hold the changes of source %s; rename the file", first, source.Name)
+		}
+		owners[folded] = file
+		l.parse(file, func(doc *document.Document) { l.readTopic(doc, file, &t) })
+		l.project.Topics = append(l.project.Topics, t)
+	}
+}
+
+func (l *loader) readTopic(doc *document.Document, file string, t *Topic) {
+	var (
+		key, cluster, pii []string
+		partition         *model.PartitionSpec
+		load              document.Value
+	)
+	sound := doc.Root().Sound(func() {
+		doc.Root().Fields(func(f *document.Fields) {
+			t.SchemaFile, t.Schema = l.readAvro(f.Need("schema", "the name of an Avro schema's file in schemas/"))
+			t.Table.Description, key = strings.TrimSpace(f.Get("description").Text()), f.Get("key").Names()
+			t.Partitions = int(cmp.Or(count(f.Get("partitions"), 1, maxPartitions), 1))
+			if retention := f.Get("retention"); !strings.EqualFold(retention.Text(), "forever") {
+				t.Retention = cmp.Or(document.Setting(retention, wantDuration+", or forever", positiveDuration), defaultRetention)
+			}
+			load = f.Get("load")
+			t.Load = cmp.Or(document.Choice(load, LoadAppend, LoadUpsert, LoadNone), LoadAppend)
+			partition, cluster, pii = readPartition(f.Get("partition_by")), f.Get("cluster_by").Names(), f.Get("pii").Names()
+		})
+	})
+	if sound && t.Load == LoadUpsert && len(key) == 0 {
+		load.Faultf("load: upsert needs key, the fields that identify a row")
+	}
+	if t.Load == LoadNone && (partition != nil || len(cluster) > 0) {
+		load.Faultf("load: none makes no table to partition or cluster; remove partition_by and cluster_by")
+	}
+	if t.Schema == nil {
+		return
+	}
+	r := model.Resolver{Table: t.Table.Name, Schema: t.Schema.Columns(), Origin: model.Origin{File: file, Places: doc.Places}, Faults: &doc.Faults}
+	t.Key, t.PII = r.Key("key", key), r.Columns("pii", pii)
+	t.Table.Schema, t.Table.Partition, t.Table.Cluster = r.Schema, r.Partition(partition), r.Cluster(cluster)
+	if t.Load == LoadUpsert {
+		t.Table.Key = t.Key
+	}
+}
+
+// readAvro returns the schema in the file that v names, or nil after reporting why it cannot.
+func (l *loader) readAvro(v document.Value) (file string, schema *avro.Schema) {
+	name := v.Text()
+	if name == "" {
+		return "", nil
+	}
+	if file = path.Join("schemas", name); !l.has(file) {
+		var names []string
+		for _, other := range l.under("schemas") {
+			if !isYAML(other) {
+				names = append(names, strings.TrimPrefix(other, "schemas/"))
+			}
+		}
+		v.Faultf("schemas/ has no file %s%s", table.Quote(name), cmp.Or(fault.DidYouMean(path.Base(name), names), fault.Hint(name+".avsc", names)))
+		return file, nil
+	}
+	schema, seen := l.schemas[file]
+	if !seen {
+		schema = l.parseAvro(file)
+		l.schemas[file] = schema
+	}
+	return file, schema
+}
+
+func (l *loader) parseAvro(file string) *avro.Schema {
+	text, ok := l.read(file)
+	if !ok {
+		return nil
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		l.faults.Addf(document.PositionOf(file, text, int(syntax.Offset)-1), "invalid JSON: %v", syntax)
+		return nil
+	}
+	schema, err := avro.Parse(text)
+	if err != nil {
+		l.faults.Addf(fault.Position{File: file}, "%v", err)
+		return nil
+	}
+	for _, c := range schema.Columns() {
+		if err := model.CheckColumnName(c.Name); err != nil {
+			l.faults.Addf(document.PositionOf(file, text, strings.Index(text, `"`+c.Name+`"`)), "%v", err)
+		}
+	}
+	return schema
+}
