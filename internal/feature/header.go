@@ -1,15 +1,18 @@
 package feature
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
 )
 
 // Format is the version of the records.
@@ -56,6 +59,23 @@ type Begin struct {
 	Replace bool `json:"replace,omitempty"`
 }
 
+func (b *Begin) check() error {
+	if _, err := table.ParseName(b.Table.Model.String()); err != nil {
+		return err
+	}
+	if !wellFormed(table.StructOf(b.Table.Columns()...)) {
+		return errors.New("a column lacks its type")
+	}
+	return b.Table.Validate()
+}
+
+func wellFormed(t table.Type) bool {
+	if t.Kind == table.KindArray {
+		return t.Elem != nil && wellFormed(*t.Elem)
+	}
+	return t.Kind != table.KindNull && !slices.ContainsFunc(t.Fields, func(c table.Column) bool { return !wellFormed(c.Type) })
+}
+
 // Encode returns a record's headers.
 func (h Header) Encode() ([]kgo.RecordHeader, error) {
 	headers := []kgo.RecordHeader{
@@ -97,7 +117,7 @@ func ParseHeader(headers []kgo.RecordHeader) (Header, error) {
 	h := Header{Stamp: stamp, End: find(endHeader) != nil}
 	if text := find(beginHeader); text != nil {
 		h.Begin = &Begin{}
-		if err := json.Unmarshal(text, h.Begin); err != nil {
+		if err := cmp.Or(json.Unmarshal(text, h.Begin), h.Begin.check()); err != nil {
 			return Header{}, fmt.Errorf("its %s header: %w", beginHeader, err)
 		}
 		h.Begin.Table.Generation = stamp
