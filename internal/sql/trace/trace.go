@@ -1,0 +1,182 @@
+// Package trace maps changes in a query's inputs to the parts of its result that they can affect:
+// keys for a keyed model, windows for a windowed one. It is pure: trees in, queries out.
+// It may name too much, never too little, and says so when it cannot trace an input.
+//
+// Everything rests on one question, which route answers for each kind of scan: given an expression
+// over a scan's rows, which expression over an input's rows has the same value on every row that
+// the input's row can affect?
+package trace
+
+import (
+	"slices"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// maxNodes bounds the trees that the package makes. Both a WITH name and a traced step can double a tree.
+const maxNodes = 20_000
+
+const tooLarge = "the query is too large to trace"
+
+// builder makes one query out of parts of another, which has nothing bound.
+type builder struct {
+	from  *sql.Query
+	bound map[sql.RefID]*sql.Query
+	// overgrown is set once a part has more than maxNodes. What is built from then on is of no use.
+	overgrown bool
+}
+
+func newBuilder(from *sql.Query) *builder {
+	return &builder{from: from, bound: map[sql.RefID]*sql.Query{}}
+}
+
+// embed returns a scan that reads q as the given columns, which match q's by name.
+func (b *builder) embed(name table.Name, schema table.Schema, cols []sql.Column, q *sql.Query) sql.Scan {
+	scan := sql.NewTableScan(name, schema.Nullable())
+	scan.Cols, b.bound[scan.Ref] = cols, q
+	return scan
+}
+
+// pick evaluates expressions on a scan's rows, without failing on any. The result shares no column with another scan.
+func (b *builder) pick(s sql.Scan, exprs ...sql.Expr) sql.Relation {
+	project := &sql.Project{Input: s}
+	cols := each(exprs, func(e sql.Expr) sql.Column {
+		if ref, ok := e.(*sql.ColumnRef); ok {
+			return ref.Column
+		}
+		project.Computed = append(project.Computed, compute(safe(e)))
+		return project.Computed[len(project.Computed)-1].Column
+	})
+	if len(project.Computed) > 0 {
+		s = project
+	}
+	if b.overgrown = b.overgrown || size(s) > maxNodes; b.overgrown {
+		return sql.Relation{Scan: &sql.ValuesScan{Cols: cols}, Cols: cols}
+	}
+	copied, fresh := sql.Copy(s)
+	return sql.Relation{Scan: copied, Cols: each(cols, func(c sql.Column) sql.Column { return fresh[c.ID] })}
+}
+
+// finish makes a query of a relation. One with no scan gives no rows.
+func (b *builder) finish(r sql.Relation, schema table.Schema) *sql.Query {
+	if r.Scan == nil {
+		return sql.Values(schema, nil)
+	}
+	outputs := make([]sql.Output, len(schema))
+	for i, c := range schema {
+		outputs[i] = sql.Output{Name: c.Name, Column: r.Cols[i]}
+	}
+	q := b.from.Derive(r.Scan, outputs...)
+	for i, ref := range q.Refs {
+		q.Refs[i].Bound = b.bound[ref.ID]
+	}
+	return q
+}
+
+// tableOf names the table that a scan of q reads.
+func tableOf(q *sql.Query, s *sql.TableScan) table.Name {
+	ref, _ := q.Ref(s.Ref)
+	return ref.Name
+}
+
+// union is UNION ALL. It leaves out the relations that have no scan, and has none itself if no other is left.
+func union(parts ...sql.Relation) sql.Relation {
+	parts = keep(parts, func(r sql.Relation) bool { return r.Scan != nil })
+	switch len(parts) {
+	case 0:
+		return sql.Relation{}
+	case 1:
+		return parts[0]
+	}
+	cols := each(parts[0].Cols, func(c sql.Column) sql.Column { return sql.NewColumn(c.Name, c.Type) })
+	return sql.Relation{Scan: &sql.SetOp{Kind: sql.UnionAll, Inputs: parts, Cols: cols}, Cols: cols}
+}
+
+// group returns the keys of each group of rows, and then the calls' columns.
+func group(s sql.Scan, keys []sql.Expr, calls ...sql.AggregateCall) sql.Relation {
+	grouped := &sql.Aggregate{Input: s, Keys: each(keys, compute), Calls: calls}
+	return sql.Relation{Scan: grouped, Cols: grouped.Columns()}
+}
+
+func distinct(r sql.Relation) sql.Relation { return group(r.Scan, reads(r.Cols)) }
+
+// extreme is a call of "min" or "max".
+func extreme(name string, e sql.Expr) sql.AggregateCall {
+	return sql.AggregateCall{Column: sql.NewColumn(name, e.ResultType()), Name: name, Args: []sql.Expr{e}}
+}
+
+// rename makes a relation's first columns readable as cols, so that expressions over those apply to it.
+func rename(r sql.Relation, cols []sql.Column) sql.Scan {
+	if len(cols) == 0 {
+		return r.Scan
+	}
+	project := &sql.Project{Input: r.Scan}
+	for i, c := range cols {
+		project.Computed = append(project.Computed, sql.Computed{Column: c, Expr: r.Cols[i].Read()})
+	}
+	return project
+}
+
+func filter(s sql.Scan, conditions ...sql.Expr) sql.Scan {
+	if len(conditions) == 0 {
+		return s
+	}
+	return &sql.Filter{Input: s, Where: and(conditions)}
+}
+
+// inputs lists the scans that s reads, apart from those in subqueries.
+func inputs(s sql.Scan) []sql.Scan {
+	var scans []sql.Scan
+	sql.Mapper{Scan: func(input sql.Scan) sql.Scan { scans = append(scans, input); return input }}.OverScan(s)
+	return scans
+}
+
+// withInputs returns s over other inputs.
+func withInputs(s sql.Scan, scans ...sql.Scan) sql.Scan {
+	i := -1
+	return sql.Mapper{Scan: func(sql.Scan) sql.Scan { i++; return scans[i] }}.OverScan(s)
+}
+
+// contains reports whether n or anything below it passes the test.
+func contains(n sql.Node, test func(sql.Node) bool) bool {
+	found := false
+	sql.Walk(n, func(n sql.Node) bool {
+		found = found || test(n)
+		return !found
+	})
+	return found
+}
+
+// tableScans lists the scans of tables in n, subqueries included.
+func tableScans(n sql.Node) []*sql.TableScan {
+	var scans []*sql.TableScan
+	sql.Walk(n, func(n sql.Node) bool {
+		if scan, ok := n.(*sql.TableScan); ok {
+			scans = append(scans, scan)
+		}
+		return true
+	})
+	return scans
+}
+
+func readsTable(n sql.Node) bool { return len(tableScans(n)) > 0 }
+
+// size counts nodes, and stops just past maxNodes.
+func size(n sql.Node) int {
+	count := 0
+	contains(n, func(sql.Node) bool { count++; return count > maxNodes })
+	return count
+}
+
+func each[T, U any](items []T, f func(T) U) []U {
+	mapped := make([]U, len(items))
+	for i, item := range items {
+		mapped[i] = f(item)
+	}
+	return mapped
+}
+
+func keep[T any](items []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
+}
