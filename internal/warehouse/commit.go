@@ -35,6 +35,8 @@ type Commit struct {
 	Run *Run
 	// Log is appended to the MetaTables.
 	Log []Entry
+	// MaxBytes, unless 0, makes a Metered back end fail the commit with ErrOverBudget rather than bill more.
+	MaxBytes int64
 }
 
 // ID names the commit uniquely within its warehouse.
