@@ -215,6 +215,12 @@ type OpaqueScan struct {
 	Cols   []Column
 }
 
+// The What of the opaque scans whose first input must be written as a table.
+const (
+	TableSample = "TABLESAMPLE"
+	SystemTime  = "FOR SYSTEM_TIME AS OF"
+)
+
 // Columns implements Scan.
 func (s *TableScan) Columns() []Column { return s.Cols }
 

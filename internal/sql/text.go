@@ -17,6 +17,9 @@ func Path(name table.Name) string { return Ident(name.Dataset) + "." + Ident(nam
 
 // TypeName spells a type in GoogleSQL.
 func TypeName(t table.Type) string {
+	if IsRange(t) {
+		return "RANGE<" + TypeName(t.Fields[0].Type) + ">"
+	}
 	switch t.Kind {
 	case table.KindArray:
 		return "ARRAY<" + TypeName(*t.Elem) + ">"
@@ -64,6 +67,9 @@ func Literal(t table.Type, v table.Value) string {
 		for i, f := range t.Fields {
 			fields[i] = Literal(f.Type, v.Items()[i])
 		}
+		if IsRange(t) {
+			return "RANGE(" + strings.Join(fields, ", ") + ")"
+		}
 		return TypeName(t) + "(" + strings.Join(fields, ", ") + ")"
 	default:
 		return t.Kind.String() + " " + quote(v.String(), '\'', false)
@@ -84,6 +90,8 @@ func quote(text string, mark byte, ascii bool) string {
 		switch {
 		case b == mark || b == '\\':
 			quoted = append(quoted, '\\', b)
+		case b == '\t' || b == '\n' || b == '\r':
+			quoted = append(quoted, '\\', "tn  r"[b-'\t'])
 		case b < ' ' || b == 0x7f || ascii && b > 0x7f:
 			quoted = fmt.Appendf(quoted, `\x%02x`, b)
 		default:

@@ -86,7 +86,7 @@ func (c *copier) tableScan(n *gsql.ResolvedTableScan) sql.Scan {
 	scan := &sql.TableScan{Ref: c.ref(m), Name: m.name, Schema: c.schemas[m.name], Cols: c.columnList(n.ColumnList())}
 	if must(n.ForSystemTimeExpr()) != nil {
 		c.expr(must(n.ForSystemTimeExpr())) // for its parameters and clock
-		return &sql.OpaqueScan{What: "FOR SYSTEM_TIME AS OF", Inputs: []sql.Scan{scan}, Cols: scan.Cols}
+		return &sql.OpaqueScan{What: sql.SystemTime, Inputs: []sql.Scan{scan}, Cols: scan.Cols}
 	}
 	return scan
 }
@@ -130,7 +130,7 @@ func (c *copier) sortKey(n *gsql.ResolvedOrderByItem) sql.SortKey {
 }
 
 var constructNames = map[string]string{
-	"SampleScan": "TABLESAMPLE", "MatchRecognizeScan": "MATCH_RECOGNIZE", "TVFScan": "a table function", "AssertScan": "ASSERT",
+	"SampleScan": sql.TableSample, "MatchRecognizeScan": "MATCH_RECOGNIZE", "TVFScan": "a table function", "AssertScan": "ASSERT",
 	"DifferentialPrivacyAggregateScan": "WITH DIFFERENTIAL_PRIVACY", "AggregationThresholdAggregateScan": "WITH AGGREGATION_THRESHOLD",
 }
 

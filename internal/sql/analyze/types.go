@@ -64,7 +64,7 @@ func copyType(t gsql.Googlesql_TypeNode) table.Type {
 }
 
 func typeName(t gsql.Googlesql_TypeNode) string {
-	return must(t.ShortTypeName(gsql.ProductModeProductExternal))
+	return must(t.DebugString(false))
 }
 
 // contains reports whether t or any type within it passes the test.

@@ -25,6 +25,9 @@ type Signature struct {
 // Cast is the name of CAST. Its arguments are the value, then any format and time zone.
 const Cast = "$cast"
 
+// Raise is the name of the function that fails with its argument as the message.
+const Raise = "$raise"
+
 // Function is a Signature that can be called, from any goroutine.
 type Function struct {
 	Signature
@@ -84,8 +87,8 @@ func (f *Function) Call(a []table.Value) (table.Value, error) {
 // fail returns the error that BigQuery raises too.
 func fail(format string, a ...any) (table.Value, error) { return table.Null, fmt.Errorf(format, a...) }
 
-// unsupported is the error for what BigQuery can do and this package cannot. SAFE does not hide it.
-func unsupported(what string) error {
+// Unsupported is the error for what BigQuery can do and this package cannot. SAFE does not hide it.
+func Unsupported(what string) error {
 	return fmt.Errorf("%s is %w", what, errUnsupported{})
 }
 

@@ -16,9 +16,24 @@ func each[T, U any](items []T, f func(T) U) []U {
 // list spells items with commas between them.
 func list[T any](items []T, f func(T) string) string { return strings.Join(each(items, f), ", ") }
 
+// clause spells a keyword and its items, or nothing if there are none.
+func clause(keyword string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return keyword + strings.Join(items, ", ")
+}
+
+func pick(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
+}
+
 func itoa[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// fill puts args in place of $1 to $9 in a template, and all of them in place of $*.
+// fill puts args in place of $1 to $9 in a template, all of them in place of $*, and the last in place of $?.
 // It does not look into args, so users' text is never taken for a placeholder.
 func fill(template string, args ...string) string {
 	var filled strings.Builder
@@ -30,6 +45,8 @@ func fill(template string, args ...string) string {
 			return filled.String()
 		case after[0] == '*':
 			filled.WriteString(strings.Join(args, ", "))
+		case after[0] == '?':
+			filled.WriteString(args[len(args)-1])
 		default:
 			filled.WriteString(args[after[0]-'1'])
 		}

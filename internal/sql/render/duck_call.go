@@ -1,0 +1,134 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/builtin"
+	"example.com/sluice/internal/table"
+)
+
+var (
+	boolType   = table.Of(table.KindBool)
+	int64Type  = table.Of(table.KindInt64)
+	stringType = table.Of(table.KindString)
+)
+
+// call spells a function in DuckDB's own terms where those are faithful, and else as a callback.
+func (d duck) call(c *sql.Call) string {
+	if sql.IsClock(c.Name) {
+		return d.clock(c)
+	}
+	args := each(c.Args, d.expr)
+	for _, spell := range []func(*sql.Call, []string) (string, bool){d.comparison, d.container, d.control} {
+		if text, ok := spell(c, args); ok {
+			return text
+		}
+	}
+	s := builtin.Signature{Name: c.Name, Args: each(c.Args, argumentType), Result: c.Type, Safe: c.Safe}
+	template := d.native(c)
+	if _, ok := builtin.Lookup(s); c.Safe && ok {
+		template = "" // DuckDB's own function might raise an error
+	}
+	return d.apply(template, s, args)
+}
+
+func argumentType(e sql.Expr) table.Type {
+	if _, ok := e.(*sql.Keyword); ok {
+		return stringType
+	}
+	return e.ResultType()
+}
+
+// apply fills a template, in which $? is the callback. An empty template is the callback alone.
+func (d duck) apply(template string, s builtin.Signature, args []string) string {
+	switch {
+	case template == "":
+		return d.callback(s, args...)
+	case strings.Contains(template, "$?"):
+		return d.share(args, func(args []string) string {
+			return fill(template, append(slices.Clip(args), d.callback(s, args...))...)
+		})
+	case strings.Count(template, "$") > len(args) && !strings.Contains(template, "$*"):
+		return d.share(args, func(args []string) string { return fill(template, args...) })
+	}
+	return fill(template, args...)
+}
+
+// unless returns a template that leaves the hard cases to the callback.
+func unless(hard, template string) string {
+	return "CASE WHEN " + hard + " THEN $? ELSE " + template + " END"
+}
+
+// callback spells a call of package builtin.
+func (d duck) callback(s builtin.Signature, args ...string) string {
+	if _, ok := builtin.Lookup(s); !ok || callbackName(s.Result) == "" {
+		return d.refuse(strings.ToUpper(strings.TrimPrefix(s.Name, "$")))
+	}
+	return callbackName(s.Result) + "(" + duckString(s.Encode()) + clause(", ", args) + ")"
+}
+
+// raise spells a failure. DuckDB's own error() is volatile, which would hold back its optimizer.
+func raise(t table.Type, message string) string {
+	s := builtin.Signature{Name: builtin.Raise, Args: []table.Type{stringType}, Result: boolType}
+	return fill("CASE WHEN $1($2, $3) THEN $4 END", callbackName(boolType), duckString(s.Encode()), message, DuckDBLiteral(t, table.Null))
+}
+
+// maxRepeated is the length of the longest expression that is worth repeating. It stops
+// the text from growing exponentially as calls nest.
+const maxRepeated = 400
+
+func repeatable(text string) bool {
+	return len(text) <= maxRepeated && !strings.Contains(text, "SELECT ") && !strings.Contains(text, "random()") && !strings.Contains(text, "uuid()")
+}
+
+// share lets body use each value many times. Those that cannot be repeated are computed once, for a lambda.
+func (d duck) share(values []string, body func(values []string) string) string {
+	if !slices.ContainsFunc(values, func(v string) bool { return !repeatable(v) }) {
+		return body(values)
+	}
+	variable, names := d.fresh(), slices.Clone(values)
+	var computed []string
+	for i, value := range values {
+		if !repeatable(value) {
+			names[i], computed = field(variable, len(computed)), append(computed, value)
+		}
+	}
+	return fill("list_transform([$1], lambda $2: $3)[1]", duckStruct(computed), variable, body(names))
+}
+
+func (d duck) clock(c *sql.Call) string {
+	now := "make_timestamp(epoch_us(now()))"
+	if !d.query.Tick.IsZero() {
+		now = d.expr(instant(d.query.Tick))
+	}
+	if c.Type.Kind == table.KindTimestamp {
+		return now
+	}
+	if len(c.Args) == 0 {
+		return "CAST(" + now + " AS " + DuckDBType(c.Type) + ")"
+	}
+	s := builtin.Signature{Name: strings.TrimPrefix(c.Name, "current_"), Args: []table.Type{table.Of(table.KindTimestamp), stringType}, Result: c.Type, Safe: c.Safe}
+	return d.callback(s, now, "COALESCE("+d.expr(c.Args[0])+", 'UTC')")
+}
+
+// control spells the functions that decide what is computed, and what becomes of errors.
+func (d duck) control(c *sql.Call, args []string) (string, bool) {
+	switch c.Name {
+	case "error":
+		return pick(c.Safe, DuckDBLiteral(c.Type, table.Null), raise(c.Type, args[0])), true
+	case "iferror", "iserror", "nulliferror":
+		if strings.Contains(args[0], "SELECT ") {
+			return d.refuse(strings.ToUpper(c.Name) + " of a subquery"), true
+		}
+		return fill(errorHandlers[c.Name], args...), true
+	case "$like_any", "$like_all", "$not_like_any", "$not_like_all":
+		s := builtin.Signature{Name: c.Name + "_array", Args: []table.Type{argumentType(c.Args[0]), table.ArrayOf(argumentType(c.Args[0]))}, Result: c.Type}
+		return d.callback(s, args[0], "["+strings.Join(args[1:], ", ")+"]"), true
+	}
+	return sharedCall(c.Name, args)
+}
+
+// errorHandlers put the value in a list to tell an error from NULL.
+var errorHandlers = map[string]string{"iferror": "(COALESCE(TRY([$1]), [$2]))[1]", "iserror": "(TRY([$1]) IS NULL)", "nulliferror": "TRY($1)"}

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"slices"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/builtin"
+	"example.com/sluice/internal/table"
+)
+
+// nativeCasts is natives for casts, by the two kinds. None raises an error of DuckDB's own.
+var nativeCasts = map[string]string{
+	"BOOL INT64": "CAST($1 AS BIGINT)", "BOOL STRING": "CAST($1 AS VARCHAR)", "INT64 BOOL": "($1 <> 0)",
+	"INT64 FLOAT64": "CAST($1 AS DOUBLE)", "INT64 NUMERIC": "CAST($1 AS DECIMAL(38,9))", "INT64 STRING": "CAST($1 AS VARCHAR)",
+	"FLOAT64 INT64": unless("abs($1) > 9e18", "CAST(round($1) AS BIGINT)"),
+	"NUMERIC INT64": unless("abs($1) > 9000000000000000000", "CAST($1 AS BIGINT)"),
+	// Past 2^53 billionths, DuckDB rounds twice.
+	"NUMERIC FLOAT64": unless("abs($1) > 9000000", "CAST($1 AS DOUBLE)"),
+	"STRING BYTES":    "encode($1)", "DATE STRING": "CAST($1 AS VARCHAR)",
+	"DATE DATETIME": "CAST($1 AS TIMESTAMP)", "DATE TIMESTAMP": "CAST($1 AS TIMESTAMP)",
+	"DATETIME DATE": "CAST($1 AS DATE)", "DATETIME TIME": "CAST($1 AS TIME)", "DATETIME TIMESTAMP": "$1",
+	"TIMESTAMP DATE": "CAST($1 AS DATE)", "TIMESTAMP TIME": "CAST($1 AS TIME)", "TIMESTAMP DATETIME": "$1",
+}
+
+func (d duck) cast(e *sql.Cast) string {
+	from := e.Expr.ResultType()
+	if e.Format == nil {
+		return d.convert(from, e.Type, d.expr(e.Expr), e.Safe)
+	}
+	args := []sql.Expr{e.Expr, e.Format}
+	if e.Zone != nil {
+		args = append(args, e.Zone)
+	}
+	return d.callback(builtin.Signature{Name: builtin.Cast, Args: each(args, argumentType), Result: e.Type, Safe: e.Safe}, each(args, d.expr)...)
+}
+
+func (d duck) convert(from, to table.Type, value string, safe bool) string {
+	switch {
+	case alike(from, to):
+		return value
+	case from.Kind == table.KindStruct && to.Kind == table.KindStruct:
+		return d.share([]string{value}, func(v []string) string {
+			converted := mapFields(from, to, v[0], func(i int, field string) string {
+				return d.convert(from.Fields[i].Type, to.Fields[i].Type, field, false)
+			})
+			return pick(safe, "TRY("+converted+")", converted)
+		})
+	case from.Kind >= table.KindArray || to.Kind >= table.KindArray:
+		return d.refuse("CAST from " + sql.TypeName(from) + " to " + sql.TypeName(to))
+	}
+	s := builtin.Signature{Name: builtin.Cast, Args: []table.Type{from}, Result: to, Safe: safe}
+	return d.apply(nativeCasts[from.Kind.String()+" "+to.Kind.String()], s, []string{value})
+}
+
+// alike reports whether two types differ at most in the names of fields.
+func alike(a, b table.Type) bool {
+	return a.Kind == b.Kind && (a.Elem == nil || alike(*a.Elem, *b.Elem)) &&
+		slices.EqualFunc(a.Fields, b.Fields, func(x, y table.Column) bool { return alike(x.Type, y.Type) })
+}

@@ -1,0 +1,123 @@
+package render
+
+import (
+	"strings"
+
+	"example.com/sluice/internal/sql"
+)
+
+// operands computes expressions as columns of a scan, so that a clause can name them, and repeat them at no cost.
+type operands struct {
+	w     *writer
+	own   map[sql.ColumnID]bool
+	added []string
+}
+
+func (w *writer) operandsOver(input sql.Scan) *operands {
+	o := &operands{w: w, own: map[sql.ColumnID]bool{}}
+	for _, c := range input.Columns() {
+		o.own[c.ID] = true
+	}
+	return o
+}
+
+func (o *operands) column(e sql.Expr) sql.Expr {
+	if ref, ok := e.(*sql.ColumnRef); e == nil || ok && o.own[ref.Column.ID] {
+		return e
+	}
+	c := sql.NewColumn("", e.ResultType())
+	o.added = append(o.added, o.w.computed(sql.Computed{Column: c, Expr: e}))
+	return c.Read()
+}
+
+// call leaves constants in place, since some arguments must be constant.
+func (o *operands) call(c sql.AggregateCall) sql.AggregateCall {
+	c.Args = each(c.Args, func(e sql.Expr) sql.Expr {
+		if isConstant(e) {
+			return e
+		}
+		return o.column(e)
+	})
+	c.OrderBy, c.Having = each(c.OrderBy, o.sortKey), o.column(c.Having)
+	return c
+}
+
+func (o *operands) sortKey(k sql.SortKey) sql.SortKey {
+	k.Expr = o.column(k.Expr)
+	return k
+}
+
+func isConstant(e sql.Expr) bool {
+	switch e := e.(type) {
+	case *sql.Const, *sql.Param, *sql.Keyword:
+		return true
+	case *sql.Cast:
+		return isConstant(e.Expr)
+	}
+	return false
+}
+
+func (w *writer) group(s *sql.Aggregate) rows {
+	in, operands := w.scan(s.Input), w.operandsOver(s.Input)
+	calls := each(s.Calls, operands.call)
+	in = in.adding(append(each(s.Keys, w.computed), operands.added...)...)
+	keys := each(s.Keys, func(k sql.Computed) string { return w.name(k.Column) })
+	items := append([]string{}, keys...)
+	for _, c := range calls {
+		items = append(items, w.aggregate(c, s, &in)+" AS "+w.name(c.Column))
+	}
+	for _, g := range s.Groupings {
+		items = append(items, "GROUPING("+keys[g.Key]+") AS "+w.name(g.Column))
+	}
+	if len(items) == 0 {
+		items = []string{"COUNT(*) AS " + w.fresh()}
+	}
+	text := in.selecting(strings.Join(items, ", "))
+	if s.Sets == nil {
+		return subquery(text + clause(" GROUP BY ", keys))
+	}
+	sets := list(s.Sets, func(set []int) string { return "(" + list(set, func(i int) string { return keys[i] }) + ")" })
+	return subquery(text + " GROUP BY GROUPING SETS (" + sets + ")")
+}
+
+func (w *writer) windows(s *sql.Analytic) rows {
+	in, operands := w.scan(s.Input), w.operandsOver(s.Input)
+	calls := each(s.Calls, func(c sql.AnalyticCall) sql.AnalyticCall {
+		c.AggregateCall = operands.call(c.AggregateCall)
+		c.Window.PartitionBy, c.Window.OrderBy = each(c.Window.PartitionBy, operands.column), each(c.Window.OrderBy, operands.sortKey)
+		return c
+	})
+	in = in.adding(operands.added...)
+	items := each(calls, func(c sql.AnalyticCall) string { return w.analytic(c, &in) + " AS " + w.name(c.Column) })
+	return in.adding(items...)
+}
+
+var boundWords = [...]string{
+	sql.UnboundedPreceding: "UNBOUNDED PRECEDING", sql.Preceding: " PRECEDING", sql.CurrentRow: "CURRENT ROW",
+	sql.Following: " FOLLOWING", sql.UnboundedFollowing: "UNBOUNDED FOLLOWING",
+}
+
+func (w *writer) over(window sql.Window, sortKey func(sql.SortKey) string) string {
+	text := clause(" PARTITION BY ", each(window.PartitionBy, w.expr)) + clause(" ORDER BY ", each(window.OrderBy, sortKey))
+	if f := window.Frame; f != nil {
+		bound := func(b sql.Bound) string {
+			if b.Offset == nil {
+				return boundWords[b.Kind]
+			}
+			return w.count(b.Offset, "the offset of a window frame") + boundWords[b.Kind]
+		}
+		text += pick(f.Rows, " ROWS", " RANGE") + " BETWEEN " + bound(f.Start) + " AND " + bound(f.End)
+	}
+	return " OVER (" + strings.TrimSpace(text) + ")"
+}
+
+// plainSortKey says where NULLs go only if that is not GoogleSQL's default, which the engine shares.
+func (w *writer) plainSortKey(k sql.SortKey) string {
+	text := w.expr(k.Expr) + pick(k.Descending, " DESC", "")
+	if k.NullsLast != k.Descending {
+		text += pick(k.NullsLast, " NULLS LAST", " NULLS FIRST")
+	}
+	return text
+}
+
+var nullClauses = [...]string{sql.IgnoreNulls: " IGNORE NULLS", sql.RespectNulls: " RESPECT NULLS"}

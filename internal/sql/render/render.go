@@ -1,0 +1,177 @@
+// Package render makes SQL from queries, with every binding, parameter and tick applied. BigQuery gets
+// the user's own text where there is one, and DuckDB gets SQL generated from the tree. What has no
+// faithful form is refused by name, with an error that matches errors.ErrUnsupported.
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Resolver gives the SQL text of the physical table behind a name: a quoted path, or a query in brackets.
+type Resolver = func(table.Name) (string, error)
+
+// DuckDB returns one SELECT, which may start with WITH, for a database that package engine opened.
+// Its columns have the names of q.Schema and the types that DuckDBType gives. As in BigQuery's
+// results and tables, a NULL array becomes an empty one, and a NULL in an array is an error.
+func DuckDB(q *sql.Query, resolve Resolver) (string, error) {
+	return duckStatement(q, resolve, storable)
+}
+
+// GoogleSQL returns one query for BigQuery, whose columns have the names and types of q.Schema.
+func GoogleSQL(q *sql.Query, resolve Resolver) (string, error) {
+	w := newWriter(q, resolve)
+	w.dialect = google{w}
+	if q.Text != "" && !q.Layout.Misnamed {
+		return w.splice(), w.err
+	}
+	return w.statement(unchanged), w.err
+}
+
+func duckStatement(q *sql.Query, resolve Resolver, output func(table.Type, string) string) (string, error) {
+	w := newWriter(q, resolve)
+	w.dialect = duck{w}
+	return w.statement(output), w.err
+}
+
+func unchanged(_ table.Type, value string) string { return value }
+
+// dialect spells what differs between DuckDB and GoogleSQL. An expression's text can stand wherever an operand can.
+type dialect interface {
+	ident(name string) string
+	bound(q *sql.Query) (string, error)
+	values(s *sql.ValuesScan) string
+	unnest(s *sql.Unnest) rows
+	filter(s *sql.Filter) rows
+	// recursion spells the body of a recursive CTE, given its name and its two terms.
+	recursion(name, base, step string) string
+	expr(e sql.Expr) string
+	sortKey(k sql.SortKey) string
+	// aggregate and analytic get calls whose operands are columns or constants. They may add columns to in.
+	aggregate(c sql.AggregateCall, of *sql.Aggregate, in *rows) string
+	analytic(c sql.AnalyticCall, in *rows) string
+}
+
+// writer spells one query. Every column gets a name that no other has, so none needs qualifying.
+type writer struct {
+	dialect
+	query   *sql.Query
+	resolve Resolver
+	// err is the first failure. Writing goes on after it, and the text is worthless.
+	err error
+
+	prefix string
+	serial int
+	names  map[sql.ColumnID]string
+
+	// GoogleSQL's CTEs cannot read the columns around them, so all move to the front of the statement.
+	ctes      []string
+	visible   map[string]relation
+	recursive bool
+	// newest is what a RecursiveRef reads.
+	newest relation
+}
+
+// relation is a CTE as the statement names it.
+type relation struct {
+	name    string
+	columns []string
+}
+
+func newWriter(q *sql.Query, resolve Resolver) *writer {
+	w := &writer{query: q, resolve: resolve, prefix: "c", names: map[sql.ColumnID]string{}, visible: map[string]relation{}}
+	// An output's name would hide a column from the last ORDER BY.
+	for slices.ContainsFunc(q.Outputs, func(o sql.Output) bool {
+		return strings.EqualFold(strings.TrimRight(o.Name, "0123456789"), w.prefix)
+	}) {
+		w.prefix += "_"
+	}
+	return w
+}
+
+func (w *writer) fail(err error) string {
+	if w.err == nil {
+		w.err = err
+	}
+	return "NULL"
+}
+
+func (w *writer) fresh() string {
+	w.serial++
+	return w.prefix + itoa(w.serial)
+}
+
+func (w *writer) name(c sql.Column) string {
+	if w.names[c.ID] == "" {
+		w.names[c.ID] = w.fresh()
+	}
+	return w.names[c.ID]
+}
+
+func (w *writer) statement(output func(table.Type, string) string) string {
+	in := w.scan(w.query.Root)
+	text := in.selecting(list(w.query.Outputs, func(o sql.Output) string {
+		return output(o.Column.Type, w.name(o.Column)) + " AS " + w.ident(o.Name)
+	})) + clause(" ORDER BY ", in.order)
+	switch {
+	case w.recursive:
+		return "WITH RECURSIVE " + strings.Join(w.ctes, ",\n") + "\n" + text
+	case len(w.ctes) > 0:
+		return "WITH " + strings.Join(w.ctes, ",\n") + "\n" + text
+	}
+	return text
+}
+
+// source spells what a reference reads, as an item of a FROM clause.
+func (w *writer) source(ref sql.Ref) string {
+	if ref.Bound == nil {
+		text, err := w.resolve(ref.Name)
+		if err != nil {
+			return w.fail(err)
+		}
+		return text
+	}
+	for _, c := range ref.Schema {
+		if i := ref.Bound.Schema.Index(c.Name); i < 0 || !ref.Bound.Schema[i].Type.Equal(c.Type) {
+			return w.fail(fmt.Errorf("the query that stands for %s has no column %s of type %s", ref.Name, c.Name, c.Type))
+		}
+	}
+	text, err := w.bound(ref.Bound.At(cmp.Or(ref.Bound.Tick, w.query.Tick)))
+	if err != nil {
+		return w.fail(err)
+	}
+	return "(" + text + ")"
+}
+
+// param returns the value that the query gives to a parameter.
+func (w *writer) param(p *sql.Param) *sql.Const {
+	v, ok := w.query.Params[p.Name]
+	if !ok {
+		w.fail(fmt.Errorf("parameter @%s has no value", p.Name))
+	} else if !v.IsNull() && v.Kind() != p.Type.Kind {
+		w.fail(fmt.Errorf("parameter @%s is of type %s, and its value of type %s", p.Name, p.Type, v.Kind()))
+		v = table.Null
+	}
+	return &sql.Const{Type: p.Type, Value: v}
+}
+
+// constant returns the value of a literal or a parameter.
+func (w *writer) constant(e sql.Expr) (table.Value, bool) {
+	switch e := e.(type) {
+	case *sql.Const:
+		return e.Value, true
+	case *sql.Param:
+		return w.param(e).Value, true
+	}
+	return table.Null, false
+}
+
+func instant(t time.Time) *sql.Const {
+	return &sql.Const{Type: table.Of(table.KindTimestamp), Value: table.Instant(t)}
+}
