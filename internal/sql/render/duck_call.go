@@ -10,7 +10,6 @@ import (
 )
 
 var (
-	boolType   = table.Of(table.KindBool)
 	int64Type  = table.Of(table.KindInt64)
 	stringType = table.Of(table.KindString)
 )
@@ -69,10 +68,10 @@ func (d duck) callback(s builtin.Signature, args ...string) string {
 	return callbackName(s.Result) + "(" + duckString(s.Encode()) + clause(", ", args) + ")"
 }
 
-// raise spells a failure. DuckDB's own error() is volatile, which would hold back its optimizer.
+// raise spells a failure of any type. DuckDB's own error() is volatile, which would hold back its optimizer.
 func raise(t table.Type, message string) string {
-	s := builtin.Signature{Name: builtin.Raise, Args: []table.Type{stringType}, Result: boolType}
-	return fill("CASE WHEN $1($2, $3) THEN $4 END", callbackName(boolType), duckString(s.Encode()), message, DuckDBLiteral(t, table.Null))
+	s := builtin.Signature{Name: builtin.Raise, Args: []table.Type{stringType}, Result: int64Type}
+	return fill("[$4][$1($2, $3)]", callbackName(int64Type), duckString(s.Encode()), message, DuckDBLiteral(t, table.Null))
 }
 
 // maxRepeated is the length of the longest expression that is worth repeating. It stops
