@@ -1,0 +1,141 @@
+package sqltest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Model is a random model. Later ones of the same generator may read it, if it is added with Chain.
+type Model struct {
+	*model.Spec
+	// Traceable marks a keyed model that only has shapes which must update key by key.
+	Traceable bool
+}
+
+func (m Model) String() string {
+	text := fmt.Sprintf("-- %s: %s %v", m.Name, m.Strategy, m.MergeKey)
+	if m.Schedule != nil {
+		text += fmt.Sprintf(", schedule %s in %s, window %s, start %s", m.Schedule, m.Schedule.Location(), m.Window, m.Start.Format(time.DateTime))
+	}
+	return text + "\n" + m.Query
+}
+
+// Compile makes a project of models over the Sources.
+func Compile(analyzer sql.Analyzer, models ...Model) (*model.Graph, error) {
+	var inputs model.Inputs
+	for _, source := range Sources {
+		inputs.Tables = append(inputs.Tables, model.Input{Name: source.Name, Schema: Schema, Key: source.Key})
+	}
+	var specs []*model.Spec
+	for _, m := range models {
+		specs = append(specs, m.Spec)
+	}
+	graph, faults := model.Compile(specs, inputs, analyzer)
+	return graph, faults.Err()
+}
+
+// Chain makes it likely that the next models read m.
+func (g *Generator) Chain(m Model) {
+	r := relation{from: m.Name.String(), key: m.MergeKey}
+	g.readable = append(g.readable, slices.Repeat([]relation{r}, len(g.readable))...)
+}
+
+// Keyed returns a model with the merge strategy and no windows.
+func (g *Generator) Keyed() Model {
+	d := &draft{Generator: g, leaf: func() relation { return oneOf(g, g.readable...) }}
+	r := d.unique(d.relation(1 + g.rand.IntN(3)))
+	spec := g.spec(model.Merge, d.text("SELECT "+allColumns+" FROM "+r.from))
+	spec.MergeKey = r.key
+	return Model{Spec: spec, Traceable: !r.hard && slices.ContainsFunc(r.key, func(c string) bool { return !r.isComputed(c) })}
+}
+
+func (g *Generator) spec(strategy model.Strategy, query string) *model.Spec {
+	g.models++
+	return &model.Spec{Name: table.Name{Dataset: "derived", Table: fmt.Sprint("m", g.models)}, Strategy: strategy, Query: query}
+}
+
+// unique adds an operator that gives the relation a key, unless it has one.
+func (d *draft) unique(r relation) relation {
+	if r.key != nil {
+		return r
+	}
+	return oneOf(d.Generator, d.group, d.group, d.group, d.qualify, d.distinct)(r)
+}
+
+// Earliest is before the end of any window that reads a row.
+var Earliest = First.AddDate(0, 0, -3)
+
+// Windowed returns a model that reads every table through a time bound, and gives no rows for a window that reads none.
+func (g *Generator) Windowed() Model {
+	zone := oneOf(g, "UTC", "America/New_York", "Asia/Kolkata")
+	d := &draft{Generator: g}
+	d.leaf = func() relation { return d.inWindow(zone) }
+	r := d.unique(d.relation(g.rand.IntN(2)))
+	if strings.Contains(d.text(r.from), "ROLLUP") { // its total is a row even over none
+		r = r.as("SELECT * FROM %s WHERE a IS NOT NULL", r.from)
+	}
+	exprs := map[string]string{}
+	if !slices.Contains(r.key, "t") && g.chance(50) {
+		exprs["t"] = "@window_end"
+	}
+	spec := g.spec(oneOf(g, model.Append, model.Append, model.Merge, model.Merge, model.Replace), d.text("SELECT "+selecting(exprs)+" FROM "+r.from))
+	if spec.Strategy == model.Merge {
+		spec.MergeKey = r.key
+	}
+	spec.Schedule = must(model.ParseSchedule(oneOf(g, "@daily", "@daily", "30 2 * * *", "0 */12 * * *"), must(time.LoadLocation(zone))))
+	if g.chance(40) {
+		spec.Window = must(model.ParseSpan(oneOf(g, "2d", "36h", "6h")))
+	}
+	if g.chance(20) {
+		spec.Start = First.Add(time.Duration(g.rand.IntN(48)) * time.Hour)
+	}
+	return Model{Spec: spec}
+}
+
+// inWindow reads a table through one of the ways in which people write a time bound.
+func (d *draft) inWindow(zone string) relation {
+	r := oneOf(d.Generator, d.readable...)
+	bound := strings.ReplaceAll(oneOf(d.Generator,
+		"t >= @window_start AND t < @window_end",
+		"t >= @window_start AND t < @window_end",
+		"@window_start < t AND @window_end >= t",
+		"t < @window_end",
+		"t >= TIMESTAMP_SUB(@window_end, INTERVAL 50 HOUR) AND t < @window_end",
+		"t BETWEEN @window_start - INTERVAL 1 DAY AND @window_end - INTERVAL 1 DAY",
+		"TIMESTAMP_ADD(t, INTERVAL 2 DAY) >= @window_start AND TIMESTAMP_ADD(t, INTERVAL 2 DAY) < @window_end",
+		"DATE(t, ZONE) = DATE(@window_start, ZONE)",
+		"DATE(t) BETWEEN DATE(@window_start) - 1 AND DATE(@window_start)",
+		"DATE(t, ZONE) IN (DATE(@window_start, ZONE), DATE_SUB(DATE(@window_start, ZONE), INTERVAL 2 DAY))",
+		"DATETIME(t, ZONE) >= DATETIME(@window_start, ZONE) AND DATETIME(t, ZONE) < DATETIME(@window_end, ZONE)",
+		"t >= TIMESTAMP_TRUNC(@window_start, WEEK, ZONE) AND t < @window_end",
+		"TIMESTAMP_DIFF(@window_end, t, HOUR) BETWEEN 1 AND 30",
+		"UNIX_SECONDS(t) >= UNIX_SECONDS(@window_start) AND UNIX_SECONDS(t) < UNIX_SECONDS(@window_end)",
+		"t >= @window_start AND t < @window_end OR v > 4 AND DATE(t) = DATE(@window_start) - 2",
+	), "ZONE", "'"+zone+"'")
+	bounded := r.as("SELECT * FROM %s WHERE %s", r.from, bound)
+	if !strings.Contains(bound, "t >= @window_start AND t < @window_end") || strings.Contains(bound, " OR ") {
+		return bounded
+	}
+	// The other table has no bound but the one that it inherits.
+	other := oneOf(d.Generator, d.readable...).from
+	near := oneOf(d.Generator,
+		"r.t <= l.t AND r.t > TIMESTAMP_SUB(l.t, INTERVAL 2 DAY)", "DATE(r.t) = DATE(l.t) - 1", "DATE_DIFF(DATE(l.t), DATE(r.t), DAY) BETWEEN 0 AND 1")
+	return relation{}.as(oneOf(d.Generator,
+		"SELECT l.a, r.b, l.s, l.t, r.v FROM %s l LEFT JOIN %s r ON %s",
+		"SELECT l.a, r.b, l.s, l.t, r.v FROM %s l, %s r WHERE l.a = r.a AND %s",
+		"SELECT * FROM %s l WHERE NOT EXISTS (SELECT 1 FROM %s r WHERE r.b = l.b AND %s)"), bounded.from, other, near)
+}
+
+// must is for the texts in this file, which are known to parse.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
