@@ -61,17 +61,15 @@ func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 	if err != nil {
 		return layout{}, fmt.Errorf("reach Kafka at %s: %w", c.address(), err)
 	}
-	for _, t := range response.Topics {
-		if t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
-			break
-		}
-		found.id, found.leaders = t.TopicID, make([]int32, len(t.Partitions))
-		for _, p := range t.Partitions {
-			found.leaders[p.Partition] = p.Leader
-		}
-		return found, kerr.ErrorForCode(t.ErrorCode)
+	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
+		return layout{}, ErrNoTopic
 	}
-	return layout{}, ErrNoTopic
+	t := response.Topics[0]
+	found.id, found.leaders = t.TopicID, make([]int32, len(t.Partitions))
+	for _, p := range t.Partitions {
+		found.leaders[p.Partition] = p.Leader
+	}
+	return found, kerr.ErrorForCode(t.ErrorCode)
 }
 
 // The protocol's names for a partition's ends, and for reading committed records only.

@@ -75,6 +75,16 @@ func TestJournalFencesTheOldWriter(t *testing.T) {
 	})
 }
 
+func TestJournalCanBeClaimedAfterItsTopicWasDeleted(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, cluster *kafka.Cluster) {
+		journal := cluster.Journal("cuts")
+		add(t, claim(t, journal, ""), "a")
+		kafkatest.Delete(t, cluster, "cuts")
+		add(t, claim(t, journal, ""), "b")
+		claim(t, journal, "b")
+	})
+}
+
 func TestJournalRecognisesItsOwnDuplicate(t *testing.T) {
 	cluster := kafkatest.Embedded(t)
 	journal := cluster.Journal("cuts")

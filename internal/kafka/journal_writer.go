@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -27,6 +28,11 @@ func (j *Journal) Claim(ctx context.Context) (*JournalWriter, *Entry, error) {
 		return nil, nil, err
 	}
 	marker, err := j.produce(ctx, stamp{Marker: true}, nil)
+	if errors.Is(err, kerr.UnknownTopicID) {
+		// The client holds on to a deleted topic of this name, until it is told to forget it.
+		j.cluster.client.PurgeTopicsFromProducing(j.cluster.Name(j.topic))
+		marker, err = j.produce(ctx, stamp{Marker: true}, nil)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("claim topic %s: %w", j.cluster.Name(j.topic), err)
 	}
