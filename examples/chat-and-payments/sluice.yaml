@@ -1,0 +1,5 @@
+sources:
+  shop:
+    url: ${SHOP_URL}
+    tables: [users, payments]
+    pii: [users.email]

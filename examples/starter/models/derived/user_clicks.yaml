@@ -1,0 +1,10 @@
+# This model becomes the table derived.user_clicks. A new click recomputes only its user's row.
+description: Clicks per user, served as features
+strategy: merge
+merge_key: user_id
+export:
+  key: user_id
+query: |
+  SELECT user_id, COUNT(*) AS clicks, MAX(clicked_at) AS last_click
+  FROM events.clicks
+  GROUP BY user_id

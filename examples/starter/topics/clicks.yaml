@@ -1,0 +1,3 @@
+# This topic becomes the table events.clicks.
+schema: click.avsc
+key: user_id

@@ -1,0 +1,142 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/kafka/embedded"
+	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/store/cql"
+	"example.com/sluice/internal/store/sqlite"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/duckdb"
+	"example.com/sluice/services/registry"
+)
+
+// backends opens each of a project's back ends when something first needs it.
+type backends struct {
+	config project.Config
+	data   folder
+	log    *slog.Logger
+
+	kafka     lazy[*kafka.Cluster]
+	registry  lazy[avro.Registry]
+	warehouse lazy[warehouse.Warehouse]
+	store     lazy[store.Features]
+
+	mu      sync.Mutex
+	closers []func() error
+}
+
+func newBackends(config project.Config, data folder, log *slog.Logger) *backends {
+	b := &backends{config: config, data: data, log: log}
+	b.kafka.open, b.registry.open, b.warehouse.open, b.store.open = b.openKafka, b.openRegistry, b.openWarehouse, b.openStore
+	return b
+}
+
+func (b *backends) atClose(closer func() error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closers = append(b.closers, closer)
+}
+
+func infallible(do func()) func() error {
+	return func() error {
+		do()
+		return nil
+	}
+}
+
+// close closes what was opened, last first.
+func (b *backends) close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (b *backends) openKafka(context.Context) (*kafka.Cluster, error) {
+	config := kafka.Config{Brokers: b.config.Kafka.Brokers, TopicPrefix: b.config.TopicPrefix}
+	if len(config.Brokers) == 0 {
+		broker, err := embedded.Start(embedded.Config{Dir: b.data.path("kafka"), Listen: b.config.Kafka.Listen, Logger: b.log})
+		if err != nil {
+			return nil, err
+		}
+		b.atClose(broker.Close)
+		config.Brokers = []string{broker.Addr()}
+	}
+	cluster, err := kafka.Connect(config)
+	if err == nil {
+		b.atClose(infallible(cluster.Close))
+	}
+	return cluster, err
+}
+
+func (b *backends) openRegistry(ctx context.Context) (avro.Registry, error) {
+	if address := b.config.RegistryURL.Reveal(); address != "" {
+		return registry.NewRemote(address)
+	}
+	cluster, err := b.kafka.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, err := registry.Open(ctx, registry.Config{Kafka: cluster})
+	if err == nil {
+		b.atClose(infallible(own.Close))
+	}
+	return own, err
+}
+
+func (b *backends) openWarehouse(ctx context.Context) (w warehouse.Warehouse, err error) {
+	config := b.config.Warehouse
+	if config.BigQuery != nil {
+		w, err = nil, errors.New("BigQuery is not wired yet")
+	} else {
+		w, err = duckdb.Open(ctx, duckdb.Config{Path: b.data.path("warehouse.duckdb"), MemoryLimit: config.DuckDB.MemoryLimit})
+	}
+	if err == nil {
+		b.atClose(w.Close)
+	}
+	return w, err
+}
+
+func (b *backends) openStore(ctx context.Context) (s store.Features, err error) {
+	if config := b.config.Store; len(config.Hosts) > 0 {
+		s, err = cql.Open(ctx, cql.Config{Hosts: config.Hosts, Keyspace: config.Keyspace, Logger: b.log})
+	} else {
+		s, err = sqlite.Open(ctx, b.data.path("store.db"))
+	}
+	if err == nil {
+		b.atClose(s.Close)
+	}
+	return s, err
+}
+
+func (b *backends) catalog(ctx context.Context) (*warehouse.Catalog, error) {
+	w, err := b.warehouse.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w.Catalog(ctx, 0)
+}
+
+// streams opens Kafka and its registry.
+func (b *backends) streams(ctx context.Context) (*kafka.Cluster, avro.Registry, error) {
+	cluster, err := b.kafka.get(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	schemas, err := b.registry.get(ctx)
+	return cluster, schemas, err
+}
+
+// ScratchWarehouse opens an empty warehouse in memory.
+func ScratchWarehouse(ctx context.Context) (warehouse.Warehouse, error) {
+	return duckdb.Open(ctx, duckdb.Config{})
+}

@@ -1,0 +1,45 @@
+package app
+
+import (
+	"context"
+
+	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/services/export"
+)
+
+func (n *node) getFeatures(ctx context.Context, request control.FeaturesRequest, reply control.Reply[control.Rows]) error {
+	service, err := n.features.get(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := service.Get(ctx, request.Name, request.Keys)
+	if err != nil {
+		return err
+	}
+	for _, note := range result.Notes() {
+		reply.Note(note)
+	}
+	return control.SendRows(reply, result.Table.Columns(), func(yield func(table.Row, error) bool) {
+		for _, row := range result.Rows() {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	})
+}
+
+func (n *node) refill(ctx context.Context, request control.RefillRequest, reply control.Reply[string]) error {
+	target, err := n.findPart(ctx, request.Name, exportKind)
+	if err != nil {
+		return err
+	}
+	w, err := n.warehouse.get(ctx)
+	if err == nil {
+		err = export.Refill(ctx, w, target.name, request.Replace)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.Send("export " + target.name + " will be sent again in full" + n.when())
+}

@@ -1,0 +1,79 @@
+package app
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+)
+
+const dataFolder = ".sluice"
+
+// folder is a project's .sluice. The zero value keeps nothing, and its warehouse lives in memory.
+type folder string
+
+// IsProject reports whether a folder holds any part of a project.
+func IsProject(dir string) bool {
+	return slices.ContainsFunc([]string{"sluice.yaml", "models", "topics", dataFolder}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+// openFolder makes the folder private to its owner, and keeps it out of Git.
+func openFolder(dir string) (folder, error) {
+	f := folder(filepath.Join(dir, dataFolder))
+	switch err := os.Mkdir(string(f), 0o700); {
+	case errors.Is(err, fs.ErrExist):
+		return f, nil
+	case err != nil:
+		return "", fmt.Errorf("make the data folder: %w", err)
+	}
+	return f, os.WriteFile(f.path(".gitignore"), []byte("*\n"), 0o600)
+}
+
+func (f folder) path(name string) string {
+	if f == "" {
+		return ""
+	}
+	return filepath.Join(string(f), name)
+}
+
+// dataLock is held by the process that has the embedded back ends open.
+func (f folder) dataLock() *flock.Flock { return flock.New(f.path("data.lock")) }
+
+// upLock is held by `up`, also while it waits for the data lock.
+func (f folder) upLock() *flock.Flock { return flock.New(f.path("up.lock")) }
+
+// address is where the holder of the data lock serves. A crash leaves it behind, so Instance tells a
+// later server on the same port from the one that wrote it.
+type address struct {
+	Version  int    `json:"version"`
+	URL      string `json:"url"`
+	Instance string `json:"instance"`
+	PID      int    `json:"pid"`
+}
+
+const addressFile = "server.json"
+
+func (f folder) announce(a address) error {
+	a.Version, a.PID = 1, os.Getpid()
+	text, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.path(addressFile), text, 0o600)
+}
+
+// announced reports false while the file is missing or half written.
+func (f folder) announced() (a address, ok bool) {
+	text, err := os.ReadFile(f.path(addressFile))
+	return a, err == nil && json.Unmarshal(text, &a) == nil
+}
+
+func (f folder) withdraw() { os.Remove(f.path(addressFile)) }

@@ -1,0 +1,71 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"testing/fstest"
+
+	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/services/derive"
+)
+
+// callersConfig compiles the project that a request carries. It reads none of the server's environment.
+func (n *node) callersConfig(ctx context.Context, request control.PlanRequest) (derive.Config, error) {
+	files := fstest.MapFS{}
+	for path, content := range request.Files {
+		files[path] = &fstest.MapFile{Data: content}
+	}
+	p, faults := project.LoadFS(files, func(string) (string, bool) { return "", false })
+	return n.deriveConfig(ctx, n.newVersion(p, faults))
+}
+
+func (n *node) plan(ctx context.Context, request control.PlanRequest, reply control.Reply[[]derive.Change]) error {
+	config, err := n.callersConfig(ctx, request)
+	if err != nil {
+		return err
+	}
+	changes, err := derive.Plan(ctx, config)
+	if err != nil {
+		return err
+	}
+	for _, spec := range config.Graph.Pending() {
+		reply.Note(spec.Name.String() + " is left out, because it reads a source whose schemas are not known yet")
+	}
+	return reply.Send(append([]derive.Change{}, changes...))
+}
+
+func (n *node) tryOut(ctx context.Context, request control.PlanRequest, reply control.Reply[[]derive.Trial]) error {
+	config, err := n.callersConfig(ctx, request)
+	if err != nil {
+		return err
+	}
+	trials, err := derive.TryOut(ctx, config, request.Environment)
+	if err != nil {
+		return err
+	}
+	return reply.Send(append([]derive.Trial{}, trials...))
+}
+
+func (n *node) drop(ctx context.Context, request control.DropRequest, reply control.Reply[string]) error {
+	config, err := n.deriveConfig(ctx, n.project())
+	if err != nil {
+		return err
+	}
+	if request.Environment != "" {
+		dropped, err := derive.DropEnvironment(ctx, config, request.Environment)
+		if err != nil {
+			return err
+		}
+		return reply.Send(fmt.Sprintf("dropped %d tables of environment %s", len(dropped), request.Environment))
+	}
+	name, err := table.ParseName(request.Table)
+	if err == nil {
+		err = derive.Drop(ctx, config, name)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.Send("dropped " + name.String())
+}

@@ -1,0 +1,99 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"example.com/sluice/client"
+	"example.com/sluice/internal/control"
+	"example.com/sluice/services/features"
+	"example.com/sluice/services/ingest"
+	"example.com/sluice/services/registry"
+)
+
+func (s *server) routes(roles roleSet) http.Handler {
+	mux := http.NewServeMux()
+	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+	mux.HandleFunc("GET /healthz", ok)
+	mux.HandleFunc("GET /readyz", ok)
+
+	control.Ping.Handle(mux, func(context.Context, struct{}, control.Reply[struct{}]) error { return nil })
+	control.Query.Handle(mux, s.query)
+	control.Status.Handle(mux, s.status)
+	control.Run.Handle(mux, s.run)
+	control.Runs.Handle(mux, s.runs)
+	control.Pause.Handle(mux, s.pause)
+	control.Resume.Handle(mux, s.resume)
+	control.Cancel.Handle(mux, s.cancel)
+	control.Verify.Handle(mux, s.verify)
+	control.Plan.Handle(mux, s.plan)
+	control.TryOut.Handle(mux, s.tryOut)
+	control.Drop.Handle(mux, s.drop)
+	control.Snapshot.Handle(mux, s.snapshot)
+	control.Features.Handle(mux, s.getFeatures)
+	control.Refill.Handle(mux, s.refill)
+
+	topics := opening(s.ingest.get, (*ingest.Service).Handler)
+	mux.Handle("GET "+ingest.Prefix, s.untilClosing(topics))
+	if roles[ingestRole] {
+		mux.Handle(ingest.Prefix, topics)
+	}
+	if roles[registryRole] && s.config.RegistryURL == "" {
+		schemas := opening(s.ownRegistry, (*registry.Registry).Handler)
+		for _, prefix := range registry.Prefixes() {
+			mux.Handle(prefix, schemas)
+		}
+	}
+	if roles[featuresRole] {
+		mux.Handle(features.Route, opening(s.features.get, func(f *features.Service) http.Handler { return f }))
+	}
+	return mux
+}
+
+func (n *node) ownRegistry(ctx context.Context) (*registry.Registry, error) {
+	schemas, err := n.registry.get(ctx)
+	own, ok := schemas.(*registry.Registry)
+	if err == nil && !ok {
+		err = errors.New("this project uses an outside registry")
+	}
+	return own, err
+}
+
+// opening serves a service that is opened at its first request.
+func opening[S any](open func(context.Context) (S, error), handlerOf func(S) http.Handler) http.Handler {
+	handler := lazy[http.Handler]{open: func(ctx context.Context) (http.Handler, error) {
+		service, err := open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return handlerOf(service), nil
+	}}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h, err := handler.get(r.Context())
+		if err == nil {
+			h.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusServiceUnavailable)
+		// The empty receipt tells a publisher that nothing was published.
+		_ = json.NewEncoder(w).Encode(struct {
+			Error string `json:"error"`
+			client.Receipt
+		}{Error: err.Error()})
+	})
+}
+
+func (s *server) untilClosing(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		if r.URL.Query().Has("follow") {
+			defer context.AfterFunc(s.closing, cancel)()
+		}
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}

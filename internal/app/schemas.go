@@ -1,0 +1,149 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/services/capture"
+	"example.com/sluice/services/load"
+)
+
+// Models compile against three accounts of a source's tables: the database's own, the snapshot in
+// schemas/sources/, and the warehouse's, which also keeps the columns that the source has dropped.
+
+const describeTimeout = 10 * time.Second
+
+// describe asks a source for its tables.
+func (o Options) describe(ctx context.Context, source project.Source) ([]project.SourceTable, error) {
+	config, err := o.sourceConfig(source)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	selection, err := capture.Describe(ctx, config)
+	var tables []project.SourceTable
+	for _, t := range selection.Tables {
+		tables = append(tables, project.SourceTable{Name: t.Name.Table, Schema: t.Schema.Visible(), Key: t.Key})
+		if slices.Contains(source.History, t.Name.Table) {
+			history := load.HistoryOf(table.Name{Dataset: source.Name, Table: t.Name.Table}, t.Schema.Visible())
+			tables = append(tables, project.SourceTable{Name: history.Name.Table, Schema: history.Schema})
+		}
+	}
+	return tables, err
+}
+
+// RefreshSnapshots writes the schemas of a project's sources to schemas/sources/, and returns the sources
+// whose files changed. Unless all is set, it asks only the sources that have a URL and no file yet.
+func RefreshSnapshots(ctx context.Context, options Options, p *project.Project, all bool) (changed []string, err error) {
+	for _, source := range p.Sources {
+		if _, known := p.Snapshots[source.Name]; !all && (known || len(source.Unset) > 0) {
+			continue
+		}
+		wrote := false
+		tables, failure := options.describe(ctx, source)
+		if failure == nil {
+			wrote, failure = project.WriteSnapshot(options.Dir, source.Name, tables)
+		}
+		if err = errors.Join(err, failure); wrote {
+			changed = append(changed, source.Name)
+		}
+	}
+	return changed, err
+}
+
+// describeSources brings the snapshots of the sources that answer up to date. One that does not
+// is left to capture, which reports it and tries again.
+func (n *node) describeSources(ctx context.Context, p *project.Project) (*project.Project, error) {
+	catalog, err := n.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range p.Sources {
+		if tables, err := n.describe(ctx, source); err == nil {
+			p = n.withSnapshot(p, source.Name, mergeTables(loadedTables(catalog, source.Name), tables))
+		}
+	}
+	return p, nil
+}
+
+func (n *node) withSnapshot(p *project.Project, source string, tables []project.SourceTable) *project.Project {
+	unedited := project.StampOf(n.Dir) == p.Stamp
+	changed, err := project.WriteSnapshot(n.Dir, source, tables)
+	if err != nil {
+		n.Logger.Warn("the source's schemas were not saved", "source", source, "error", err)
+	}
+	p = p.WithSnapshot(source, tables)
+	if changed && unedited {
+		p.Stamp = project.StampOf(n.Dir) // our own write calls for no reload
+	}
+	return p
+}
+
+// followSchemas compiles the project again if a source's tables have changed in the warehouse since the last call.
+func (n *node) followSchemas(ctx context.Context) error {
+	catalog, err := n.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	before := n.project().Project
+	p := before
+	for _, source := range p.Sources {
+		loaded, known := loadedTables(catalog, source.Name), p.Snapshots[source.Name]
+		if text := spell(loaded); text != n.loadedSchemas[source.Name] {
+			n.loadedSchemas[source.Name] = text
+			if tables := mergeTables(known, loaded); len(loaded) > 0 && !slices.EqualFunc(tables, mergeTables(known, nil), sameColumns) {
+				p = n.withSnapshot(p, source.Name, tables)
+			}
+		}
+	}
+	if p == before {
+		return nil
+	}
+	v := n.newVersion(p, nil)
+	if _, err := v.graph.get(ctx); err != nil {
+		return fmt.Errorf("a source's tables changed, and the models no longer fit them:\n%w", err)
+	}
+	n.loaded.Store(v)
+	return nil
+}
+
+func sameColumns(a, b project.SourceTable) bool { return a.Name == b.Name && a.Schema.Equal(b.Schema) }
+
+// loadedTables lists a source's tables in the warehouse.
+func loadedTables(catalog *warehouse.Catalog, source string) []project.SourceTable {
+	var tables []project.SourceTable
+	for name, state := range catalog.Tables {
+		if name.Dataset == source && state.Writer == warehouse.SourceWriter(source) {
+			key := slices.DeleteFunc(slices.Clone(state.Key), func(name string) bool { return strings.HasPrefix(name, table.HiddenPrefix) })
+			tables = append(tables, project.SourceTable{Name: name.Table, Schema: state.Schema.Visible(), Key: key})
+		}
+	}
+	return mergeTables(tables, nil)
+}
+
+// mergeTables gives, sorted, the tables that the warehouse would have after loading first the old and then the new.
+func mergeTables(old, newer []project.SourceTable) []project.SourceTable {
+	merged := slices.Clone(old)
+	for _, t := range newer {
+		i := slices.IndexFunc(old, func(o project.SourceTable) bool { return o.Name == t.Name })
+		if i < 0 {
+			merged = append(merged, t)
+			continue
+		}
+		if evolved, err := (warehouse.Table{Schema: old[i].Schema, Key: old[i].Key}).Evolve(warehouse.Table{Schema: t.Schema, Key: t.Key}); err == nil {
+			t.Schema = evolved.Schema
+		}
+		merged[i] = t
+	}
+	slices.SortFunc(merged, func(a, b project.SourceTable) int { return cmp.Compare(a.Name, b.Name) })
+	return merged
+}

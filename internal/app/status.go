@@ -1,0 +1,189 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/services/capture"
+	"example.com/sluice/services/derive"
+	"example.com/sluice/services/export"
+	"example.com/sluice/services/load"
+	"example.com/sluice/services/sink"
+)
+
+// The states that sources, topics and exports have beside those of models.
+const (
+	fresh    = string(derive.Fresh)
+	updating = string(derive.Updating)
+	waiting  = string(derive.Waiting)
+	stopped  = "stopped"
+)
+
+// silence is how long a source may go without a cut before its capture counts as stopped.
+const silence = 15 * time.Second
+
+func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]control.Part]) error {
+	v := n.project()
+	config, err := n.deriveConfig(ctx, v)
+	if err != nil {
+		return err
+	}
+	catalog, err := n.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	if n.supervisor == nil {
+		reply.Note("`sluice up` is not running in this folder")
+	} else if rejected := n.rejected.Load(); rejected != nil {
+		reply.Note("the edited project is not valid, so the old one keeps running:\n" + *rejected)
+	}
+
+	parts := []control.Part{}
+	// loaders holds, by dataset or table, the part that fills it.
+	loaders := map[table.Name]control.Part{}
+	for _, source := range v.Sources {
+		loaders[table.Name{Dataset: source.Name}] = n.inspect(ctx, catalog, part{sourceKind, source.Name}, n.sourceStatus)
+		parts = append(parts, loaders[table.Name{Dataset: source.Name}])
+	}
+	for _, topic := range v.Topics {
+		if topic.Load != project.LoadNone {
+			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus)
+			parts = append(parts, loaders[topic.Table.Name])
+		}
+	}
+	models, err := derive.Status(ctx, config)
+	if err != nil {
+		return err
+	}
+	var exports []control.Part
+	for _, s := range models {
+		root := cmp.Or(s.Cause, s.Slowest)
+		parts = append(parts, modelStatus(s, cmp.Or(loaders[root], loaders[table.Name{Dataset: root.Dataset}])))
+		if m := config.Graph.Model(s.Model); m != nil && m.Export != nil {
+			exports = append(exports, n.inspect(ctx, catalog, part{exportKind, m.Export.Name}, n.exportStatus(m, parts[len(parts)-1])))
+		}
+	}
+	for _, spec := range config.Graph.Pending() {
+		parts = append(parts, control.Part{
+			Kind: modelKind, Name: spec.Name.String(), State: waiting, Owner: spec.Owner,
+			Detail: "it reads a source whose schemas are not known yet", Next: "sluice up",
+		})
+	}
+	return reply.Send(append(parts, exports...))
+}
+
+// inspection fills in how a part stands. Its error is the part's trouble.
+type inspection func(context.Context, *warehouse.Catalog, *control.Part) error
+
+func (n *node) inspect(ctx context.Context, catalog *warehouse.Catalog, p part, look inspection) control.Part {
+	status := control.Part{Kind: p.kind, Name: p.name, State: fresh}
+	err := cmp.Or(look(ctx, catalog, &status), n.supervisor.failure(p))
+	switch {
+	case p.pausedIn(catalog):
+		status.State, status.Detail, status.Next = string(derive.Paused), "it was paused", "sluice resume "+p.kind+":"+p.name
+	case err != nil:
+		status.State, status.Detail, status.Next = string(derive.Failing), err.Error(), ""
+	case status.State == fresh && status.Behind > 0:
+		status.State = updating
+	}
+	if status.State == updating && n.supervisor == nil {
+		status.Next = "sluice up"
+	}
+	return status
+}
+
+func (n *node) sourceStatus(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
+	cluster, err := n.kafka.get(ctx)
+	if err != nil {
+		return err
+	}
+	captured, err := capture.Status(ctx, cluster, status.Name)
+	if err != nil {
+		return err
+	}
+	loaded, err := load.SourceStatus(ctx, cluster, catalog, status.Name)
+	status.Complete, status.Behind = loaded.Complete, loaded.Behind
+	details := captured.Warnings
+	for _, s := range loaded.Snapshots {
+		status.State, details = updating, append(details, fmt.Sprintf("%s is being read: %d rows so far", s.Table, s.Rows))
+	}
+	switch {
+	case captured.LastCut.IsZero():
+		status.State, status.Next, details = waiting, "sluice up", append(details, "nothing has been captured yet")
+	case time.Since(captured.LastCut) > silence:
+		status.State, status.Next, details = stopped, "sluice up", append(details, "capture is not running")
+	}
+	status.Detail = strings.Join(details, "; ")
+	return err
+}
+
+func (n *node) topicStatus(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
+	cluster, err := n.kafka.get(ctx)
+	if err != nil {
+		return err
+	}
+	loaded, err := load.TopicStatus(ctx, cluster, catalog, status.Name)
+	if status.Complete, status.Behind = loaded.Complete, loaded.Behind; loaded.Complete.IsZero() {
+		status.State, status.Detail, status.Next = waiting, "nothing has been loaded yet", "sluice up"
+	}
+	return err
+}
+
+// modelStatus blames the loader of the model's slowest input if that has stopped.
+func modelStatus(s derive.ModelStatus, loader control.Part) control.Part {
+	status := control.Part{
+		Kind: modelKind, Name: s.Model.String(), State: string(s.State), Detail: s.Detail, Complete: s.Complete, Owner: s.Owner, Next: s.Next,
+	}
+	if s.Cause != (table.Name{}) {
+		status.Cause = s.Cause.String()
+	}
+	if stuck := loader.State != "" && loader.State != fresh && loader.State != updating; stuck && (s.State == derive.Fresh || s.State == derive.Waiting) {
+		status.State, status.Cause, status.Next = waiting, cmp.Or(s.Cause, s.Slowest).String(), loader.Next
+		status.Detail = fmt.Sprintf("%s %s is %s: %s", loader.Kind, loader.Name, loader.State, loader.Detail)
+	}
+	return status
+}
+
+func (n *node) exportStatus(m *model.Model, upstream control.Part) inspection {
+	return func(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
+		status.Owner = upstream.Owner
+		exported, err := export.Status(catalog, export.SpecOf(m))
+		if err != nil {
+			return err
+		}
+		config, err := n.sinkConfig(ctx, status.Name)
+		if err != nil {
+			return err
+		}
+		sunk, err := sink.Status(ctx, config)
+		if err != nil {
+			return err
+		}
+		switch status.Behind, status.Complete = sunk.Behind, exported.Complete; {
+		case sunk.Gap != "":
+			return errors.New(sunk.Gap)
+		case exported.Waiting != "":
+			status.State, status.Detail, status.Cause, status.Next = waiting, exported.Waiting, upstream.Cause, upstream.Next
+		case !exported.Current() || !sunk.Current():
+			status.State, status.Detail = updating, exported.Full
+		case upstream.Cause != "" && upstream.State != fresh:
+			status.State, status.Cause, status.Next = waiting, upstream.Cause, upstream.Next
+			status.Detail, status.Complete = upstream.Name+" is "+upstream.State, upstream.Complete
+		default:
+			status.Complete = upstream.Complete
+		}
+		if skipped := exported.Skipped; skipped.Rows > 0 && status.Detail == "" {
+			status.Detail = fmt.Sprintf("%d rows were left out, the last because %s", skipped.Rows, skipped.Last)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,153 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/services/capture"
+	"example.com/sluice/services/derive"
+	"example.com/sluice/services/load"
+)
+
+// findPart returns the part of one of the kinds that a user means, by its name or as KIND:NAME.
+// A model wins over the export that has its name.
+func (n *node) findPart(ctx context.Context, text string, kinds ...string) (part, error) {
+	v := n.project()
+	graph, err := v.graph.get(ctx)
+	if err != nil {
+		return part{}, err
+	}
+	var matches []part
+	var names []string
+	consider := func(p part, aliases ...string) {
+		if aliases = append(aliases, p.name, p.kind+":"+p.name); slices.Contains(kinds, p.kind) {
+			if names = append(names, aliases...); slices.Contains(aliases, text) {
+				matches = append(matches, p)
+			}
+		}
+	}
+	for _, source := range v.Sources {
+		consider(part{sourceKind, source.Name})
+	}
+	for _, topic := range v.Topics {
+		consider(part{topicKind, topic.Name}, topic.Table.Name.String())
+	}
+	for _, m := range graph.Models() {
+		found := len(matches)
+		if consider(part{modelKind, m.Table.Name.String()}, m.Table.Name.Table); m.Export != nil && len(matches) == found {
+			consider(part{exportKind, m.Export.Name}, m.Table.Name.String())
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return part{}, fmt.Errorf("the project has no %s named %q%s", strings.Join(kinds, " or "), text, fault.DidYouMean(text, names))
+	case 1:
+		return matches[0], nil
+	default:
+		return part{}, fmt.Errorf("%q could be %s:%s or %s:%s; name one that way", text, matches[0].kind, matches[0].name, matches[1].kind, matches[1].name)
+	}
+}
+
+// when ends a message about work that has been ordered.
+func (n *node) when() string {
+	if n.supervisor == nil {
+		return " when `sluice up` next runs"
+	}
+	return ""
+}
+
+func (n *node) pause(ctx context.Context, request control.SteerRequest, reply control.Reply[string]) error {
+	target, err := n.steer(ctx, request, true)
+	if err != nil {
+		return err
+	}
+	what := target.kind + " " + target.name
+	if request.Backfill {
+		what = "the backfill of " + target.name
+	}
+	if target.kind == sourceKind {
+		reply.Note("the database keeps its log until the source is resumed, which can fill its disk")
+	}
+	return reply.Send("paused " + what)
+}
+
+func (n *node) resume(ctx context.Context, request control.SteerRequest, reply control.Reply[string]) error {
+	target, err := n.steer(ctx, request, false)
+	if err != nil {
+		return err
+	}
+	if request.SkipGap {
+		config, err := n.loadConfig(ctx)
+		if err != nil {
+			return err
+		}
+		gaps, err := load.SkipGap(ctx, config, target.name)
+		if err != nil {
+			return err
+		}
+		reply.Note(fmt.Sprintf("skipped %d gaps; meta.dead_letters has them", gaps))
+	}
+	return reply.Send("resumed " + target.kind + " " + target.name)
+}
+
+func (n *node) steer(ctx context.Context, request control.SteerRequest, paused bool) (part, error) {
+	target, err := n.findPart(ctx, request.Name, sourceKind, topicKind, modelKind, exportKind)
+	switch {
+	case err != nil:
+		return target, err
+	case request.Backfill && target.kind != modelKind:
+		return target, errors.New("only a model has a backfill")
+	case request.SkipGap && target.kind != topicKind:
+		return target, errors.New("only a topic's gap can be skipped; for a source, run `sluice snapshot`")
+	case target.kind != modelKind:
+		return target, n.setPaused(ctx, target, paused)
+	}
+	config, m, err := n.findModel(ctx, target.name)
+	if err != nil {
+		return target, err
+	}
+	if paused {
+		return target, derive.Pause(ctx, config, m.Table.Name, request.Backfill)
+	}
+	return target, derive.Resume(ctx, config, m.Table.Name)
+}
+
+func (n *node) cancel(ctx context.Context, request control.SteerRequest, reply control.Reply[string]) error {
+	config, m, err := n.findModel(ctx, request.Name)
+	if err != nil {
+		return err
+	}
+	backfill, err := derive.Cancel(ctx, config, m.Table.Name)
+	switch {
+	case err != nil:
+		return err
+	case backfill:
+		return reply.Send(fmt.Sprintf("cancelled the backfill of %s; the windows that it ran stay", m.Table.Name))
+	default:
+		return reply.Send(fmt.Sprintf("stopped %[1]s and paused it; `sluice resume %[1]s` lets it run again", m.Table.Name))
+	}
+}
+
+func (n *node) snapshot(ctx context.Context, target control.Target, reply control.Reply[string]) error {
+	name := table.Name{Dataset: target.Name}
+	if parsed, err := table.ParseName(target.Name); err == nil {
+		name = parsed
+	}
+	if _, err := n.findPart(ctx, name.Dataset, sourceKind); err != nil {
+		return err
+	}
+	cluster, err := n.kafka.get(ctx)
+	if err == nil {
+		err = capture.RequestSnapshot(ctx, cluster, name.Dataset, name.Table)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.Send(target.Name + " will be read again" + n.when())
+}

@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	// A failed unit starts again after firstRetry, doubling up to lastRetry.
+	firstRetry, lastRetry = 250 * time.Millisecond, 30 * time.Second
+	// mended is how long a unit has to run for its last failure to be forgotten.
+	mended = 10 * time.Second
+)
+
+// supervisor keeps units running. One that fails holds up no other.
+type supervisor struct {
+	log        *slog.Logger
+	goroutines sync.WaitGroup
+
+	mu      sync.Mutex
+	running map[unitID]*worker
+}
+
+type worker struct {
+	settings string
+	stop     context.CancelFunc
+	stopped  bool
+	done     chan struct{}
+	// failure is the last error, and retried when the unit started again after it, or zero.
+	failure error
+	retried time.Time
+}
+
+// reconcile starts and stops units so that exactly these run, until ctx ends. It does not wait for them.
+func (s *supervisor) reconcile(ctx context.Context, units []unit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := map[unitID]bool{}
+	for _, u := range units {
+		wanted[u.unitID] = true
+		before := s.running[u.unitID]
+		if before != nil && !before.stopped && before.settings == u.settings {
+			continue
+		}
+		unitCtx, stop := context.WithCancel(ctx)
+		w := &worker{settings: u.settings, stop: stop, done: make(chan struct{})}
+		s.running[u.unitID] = w
+		s.goroutines.Go(func() {
+			defer close(w.done)
+			if before != nil {
+				before.stop()
+				<-before.done
+			}
+			s.keepRunning(unitCtx, u, w)
+		})
+	}
+	for id, w := range s.running {
+		if !wanted[id] {
+			w.stopped = true
+			w.stop()
+		}
+	}
+}
+
+func (s *supervisor) keepRunning(ctx context.Context, u unit, w *worker) {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
+		began := time.Now()
+		err := u.run(ctx, false)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > lastRetry {
+			pause = firstRetry
+		}
+		s.log.Error(err.Error(), "role", u.role, "retry_in", pause)
+		s.note(w, err, time.Time{})
+		sleep(ctx, pause)
+		s.note(w, err, time.Now())
+	}
+}
+
+func (s *supervisor) note(w *worker, failure error, retried time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.failure, w.retried = failure, retried
+}
+
+// failure returns what one of a part's units keeps failing with. A nil supervisor knows of none.
+func (s *supervisor) failure(p part) error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range Roles() {
+		if w := s.running[unitID{role(name), p}]; w != nil && !w.stopped && w.failure != nil && (w.retried.IsZero() || time.Since(w.retried) < mended) {
+			return w.failure
+		}
+	}
+	return nil
+}

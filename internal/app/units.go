@@ -1,0 +1,131 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project"
+	"example.com/sluice/services/capture"
+	"example.com/sluice/services/derive"
+	"example.com/sluice/services/export"
+	"example.com/sluice/services/load"
+	"example.com/sluice/services/sink"
+)
+
+// The kinds of a project's parts.
+const (
+	sourceKind = "source"
+	topicKind  = "topic"
+	modelKind  = "model"
+	exportKind = "export"
+)
+
+// part is a source, topic or export, or with no name, all the models.
+type part struct{ kind, name string }
+
+// unit is one role's work on one part.
+type unit struct {
+	unitID
+	// settings differ whenever the unit has to start again. They may hold secrets.
+	settings string
+	// run returns nil once ctx has ended, or with untilIdle, once it has caught up.
+	run func(ctx context.Context, untilIdle bool) error
+}
+
+type unitID struct {
+	role role
+	part
+}
+
+func spell[T any](settings T) string {
+	text, _ := json.Marshal(settings) // settings hold only plain values
+	return string(text)
+}
+
+// units lists all the work that a project calls for.
+func (n *node) units(v *version, graph *model.Graph) []unit {
+	var units []unit
+	for _, source := range v.Sources {
+		units = append(units, n.captureUnit(source), n.sourceLoadUnit(source))
+	}
+	for _, topic := range v.Topics {
+		if topic.Load != project.LoadNone {
+			units = append(units, n.topicLoadUnit(topic))
+		}
+	}
+	units = append(units, unit{unitID{deriveRole, part{kind: modelKind}}, fmt.Sprintf("%p", graph), func(ctx context.Context, untilIdle bool) error {
+		config, err := n.deriveConfig(ctx, v)
+		if err != nil {
+			return err
+		}
+		config.UntilIdle = untilIdle
+		return derive.Run(ctx, config)
+	}})
+	return append(units, n.servingUnits(graph.Models())...)
+}
+
+func (n *node) captureUnit(source project.Source) unit {
+	return unit{unitID{captureRole, part{sourceKind, source.Name}}, spell(source) + source.URL.Reveal(), func(ctx context.Context, untilIdle bool) error {
+		config, err := n.captureConfig(ctx, source)
+		if err != nil {
+			return err
+		}
+		config.UntilIdle = untilIdle
+		return capture.Run(ctx, config)
+	}}
+}
+
+func (n *node) sourceLoadUnit(source project.Source) unit {
+	loaded := load.Source{Name: source.Name, History: source.History}
+	return unit{unitID{loadRole, part{sourceKind, source.Name}}, spell(loaded), func(ctx context.Context, untilIdle bool) error {
+		config, err := n.loadConfig(ctx)
+		if err != nil {
+			return err
+		}
+		config.UntilIdle = untilIdle
+		return load.RunSource(ctx, config, loaded)
+	}}
+}
+
+func (n *node) topicLoadUnit(topic project.Topic) unit {
+	return unit{unitID{loadRole, part{topicKind, topic.Name}}, spell(topic.Table), func(ctx context.Context, untilIdle bool) error {
+		config, err := n.loadConfig(ctx)
+		if err == nil {
+			_, err = n.ingest.get(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		config.UntilIdle = untilIdle
+		return load.RunTopic(ctx, config, load.Topic{Name: topic.Name, Schema: topic.Schema, Table: topic.Table})
+	}}
+}
+
+// servingUnits gives an export and a sink for each model that has an export.
+func (n *node) servingUnits(models []*model.Model) []unit {
+	var units []unit
+	for _, m := range models {
+		if m.Export == nil {
+			continue
+		}
+		spec := export.SpecOf(m)
+		units = append(units, unit{unitID{exportRole, part{exportKind, spec.Name}}, spell(spec), func(ctx context.Context, untilIdle bool) error {
+			config, err := n.exportConfig(ctx, spec)
+			if err != nil {
+				return err
+			}
+			config.UntilIdle = untilIdle
+			return export.Run(ctx, config)
+		}}, unit{unitID{sinkRole, part{exportKind, spec.Name}}, "", func(ctx context.Context, untilIdle bool) error {
+			config, err := n.sinkConfig(ctx, spec.Name)
+			if err != nil {
+				return err
+			}
+			config.UntilIdle = untilIdle
+			return sink.Run(ctx, config)
+		}})
+	}
+	return units
+}

@@ -1,0 +1,143 @@
+// Package cli is the sluice command. Results go to stdout and progress to stderr.
+// It exits with 0 for success, 1 for a failure and 2 for a wrong call.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/lmittmann/tint"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// cli holds the flags and streams that all commands share.
+type cli struct {
+	dir, server string
+	verbose     bool
+	jsonLogs    bool
+	in          io.Reader
+	out, errOut io.Writer
+}
+
+// failure is an error of a command that was called rightly. Any other error is a wrong call.
+type failure struct{ error }
+
+// wrongCall is an error in a command's arguments that only the command can see.
+type wrongCall struct{ error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+// errReported is a failure whose output has said it all.
+var errReported = errors.New("reported")
+
+// Main runs the command line and returns the exit code. The first interrupt drains, and the second kills.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	c := &cli{in: os.Stdin, out: os.Stdout, errOut: os.Stderr}
+	root := c.root()
+	root.SetArgs(args)
+	called, err := root.ExecuteContextC(ctx)
+	failed, isFailure := errors.AsType[failure](err)
+	switch {
+	case err == nil:
+		return 0
+	case !isFailure:
+		fmt.Fprintf(c.errOut, "%v\nRun `%s --help` for its use.\n", err, called.CommandPath())
+		return 2
+	case errors.Is(failed.error, errReported):
+	case ctx.Err() != nil && errors.Is(failed.error, context.Canceled):
+		fmt.Fprintln(c.errOut, "interrupted")
+	default:
+		fmt.Fprintln(c.errOut, err)
+	}
+	return 1
+}
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "sluice",
+		Short:         "Streams databases and events into a warehouse, keeps SQL models fresh, and serves them as features",
+		Example:       "  sluice demo\n  sluice init shop && sluice -C shop up",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&c.dir, "directory", "C", ".", "the project's `folder`")
+	flags.StringVar(&c.server, "server", "", "call the Sluice at this `URL` instead of the one in the folder")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log every commit and run")
+	flags.BoolVar(&c.jsonLogs, "log-json", false, "log JSON Lines")
+
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Projects:", []*cobra.Command{c.demo(), c.initProject(), c.check(), c.up(), c.status()}},
+		{"Data:", []*cobra.Command{c.publish(), c.tail(), c.query(), c.features()}},
+		{"Models:", []*cobra.Command{c.run(), c.explain(), c.lineage(), c.plan(), c.test(), c.runs(), c.drop()}},
+		{"Operation:", []*cobra.Command{c.pause(), c.resume(), c.cancel(), c.verify(), c.snapshot()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	return root
+}
+
+// action marks the errors of a command's own work as failures.
+func action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		err := do(command.Context(), args)
+		if _, wrong := errors.AsType[wrongCall](err); err == nil || wrong {
+			return err
+		}
+		return failure{err}
+	}
+}
+
+// takes accepts from least to most arguments, where a most of -1 is any number.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("usage: %s", command.UseLine())
+		}
+		return nil
+	}
+}
+
+func (c *cli) logger(level slog.Level) *slog.Logger {
+	if c.verbose {
+		level = slog.LevelDebug
+	}
+	if c.jsonLogs {
+		return slog.New(slog.NewJSONHandler(c.errOut, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(tint.NewHandler(c.errOut, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !isTerminal(c.errOut)}))
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/model"
+	"example.com/sluice/services/derive"
+)
+
+func (c *cli) explain() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "explain [MODEL]",
+		Short:   "Show how a model updates, and its SQL",
+		Long:    "It works offline. With no MODEL it prints a line for each.",
+		Example: "  sluice explain derived.user_spend",
+		Args:    takes(0, 1),
+	}
+	format := formatFlag(command)
+	command.RunE = action(func(_ context.Context, args []string) error {
+		_, graph, err := c.compile()
+		if err != nil {
+			return err
+		}
+		models := graph.Models()
+		if len(args) == 1 {
+			m, err := graph.Find(args[0])
+			if err != nil {
+				return err
+			}
+			models = []*model.Model{m}
+		}
+		explanations := make([]derive.Explanation, len(models))
+		lines := [][]string{{"MODEL", "UPDATES", "RUNS"}}
+		for i, m := range models {
+			if explanations[i], err = derive.Explain(graph, m); err != nil {
+				return err
+			}
+			lines = append(lines, []string{m.Table.Name.String(), explanations[i].Updates, explanations[i].Runs})
+		}
+		switch {
+		case format.value == jsonFormat:
+			return printJSON(c.out, explanations)
+		case len(args) == 0:
+			return printTable(c.out, lines)
+		}
+		c.printExplanation(explanations[0])
+		return nil
+	})
+	return command
+}
+
+func (c *cli) printExplanation(e derive.Explanation) {
+	fmt.Fprintf(c.out, "%s updates %s: %s.\nIt runs %s.\n", e.Model, e.Updates, e.How, e.Runs)
+	if len(e.Inputs) > 0 {
+		fmt.Fprintln(c.out, "\nWhen an input changes:")
+	}
+	for _, input := range e.Inputs {
+		fmt.Fprintf(c.out, "  %s: %s\n", input.Table, input.Effect)
+	}
+	for _, statement := range e.SQL {
+		fmt.Fprintf(c.out, "\n-- %s\n%s\n", statement.Purpose, strings.TrimSpace(statement.Text))
+	}
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/control"
+)
+
+// parent groups commands, and refuses a call that names none of them.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		return wrongCallf("%s needs a command, such as %s", command.CommandPath(), children[0].Name())
+	}}
+	command.AddCommand(children...)
+	return command
+}
+
+func (c *cli) features() *cobra.Command {
+	return parent("features", "Read and refill the feature store", c.featuresGet(), c.featuresRefill())
+}
+
+func (c *cli) featuresGet() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "get TABLE KEY...",
+		Short:   "Read entities from the store",
+		Long:    "TABLE is a model or its export's name. Separate the parts of a composite key with commas. Keys with no row are named on stderr.",
+		Example: "  sluice features get derived.user_spend u1 u2",
+		Args:    takes(2, -1),
+	}
+	format := formatFlag(command, jsonLinesFormat, csvFormat)
+	command.RunE = action(func(ctx context.Context, args []string) error {
+		return c.connected(ctx, func(server control.Client) error {
+			return printRows(ctx, c, server, format.value, control.Features, control.FeaturesRequest{Target: control.Target{Name: args[0]}, Keys: args[1:]})
+		})
+	})
+	return command
+}
+
+func (c *cli) featuresRefill() *cobra.Command {
+	var request control.RefillRequest
+	command := &cobra.Command{
+		Use:     "refill EXPORT",
+		Short:   "Send a whole export to the store again",
+		Example: "  sluice features refill user_spend",
+		Args:    takes(1, 1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			request.Name = args[0]
+			return tell(ctx, c, control.Refill, request)
+		}),
+	}
+	command.Flags().BoolVar(&request.Replace, "replace", false, "recreate the store's table, for a changed key or column type; readers miss rows until it has filled")
+	return command
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/control"
+)
+
+func (c *cli) status() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show how far each source, topic, model and export has come",
+		Long:    "LAG is the time since the moment up to which a part holds everything. BEHIND counts the records that wait for it in Kafka.",
+		Example: "  sluice status --format json",
+		Args:    takes(0, 0),
+	}
+	format := formatFlag(command)
+	command.RunE = action(func(ctx context.Context, _ []string) error {
+		parts, err := call(ctx, c, control.Status, struct{}{})
+		if err != nil {
+			return err
+		}
+		if format.value == jsonFormat {
+			return printJSON(c.out, parts)
+		}
+		return printStatus(c.out, parts)
+	})
+	return command
+}
+
+func printStatus(w io.Writer, parts []control.Part) error {
+	lines := [][]string{{"KIND", "NAME", "STATE", "LAG", "BEHIND", "DETAIL"}}
+	for _, p := range parts {
+		lag, behind, details := "-", "-", []string{p.Detail}
+		if !p.Complete.IsZero() {
+			lag = brief(max(time.Since(p.Complete), 0))
+		}
+		if p.Kind != "model" {
+			behind = fmt.Sprint(p.Behind)
+		}
+		if p.Cause != "" && p.Owner != "" {
+			details = append(details, "owner: "+p.Owner)
+		}
+		if p.Next != "" {
+			details = append(details, "next: "+p.Next)
+		}
+		lines = append(lines, []string{p.Kind, p.Name, p.State, lag, behind, strings.TrimPrefix(strings.Join(details, "; "), "; ")})
+	}
+	return printTable(w, lines)
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/app"
+)
+
+func (c *cli) up() *cobra.Command {
+	var options app.UpOptions
+	command := &cobra.Command{
+		Use:     "up",
+		Short:   "Run the project's services",
+		Long:    "Runs until interrupted, and then finishes what it has begun. It reloads the project when a file changes, if the result is valid.",
+		Example: "  sluice up\n  sluice up --until-idle\n  sluice up --only capture,load",
+		Args:    takes(0, 0),
+		RunE: action(func(ctx context.Context, _ []string) error {
+			if err := app.CheckRoles(options.Only); err != nil {
+				return wrongCallf("--only: %w", err)
+			}
+			if err := c.needProject(); err != nil {
+				return err
+			}
+			options.Options = c.options()
+			log, began := options.Logger, time.Now()
+			if !options.UntilIdle {
+				options.Ready = func(url string) { log.Info("Sluice is up; Ctrl-C stops it", "url", url) }
+				defer context.AfterFunc(ctx, func() { log.Info("finishing the work under way; a second Ctrl-C stops at once") })()
+			}
+			err := app.Up(ctx, options)
+			if err == nil && options.UntilIdle {
+				log.Info("caught up", "took", brief(time.Since(began)))
+			}
+			return err
+		}),
+	}
+	command.Flags().StringSliceVar(&options.Only, "only", nil, "run only these `roles`: "+strings.Join(app.Roles(), ", "))
+	command.Flags().BoolVar(&options.UntilIdle, "until-idle", false, "catch up with all that exists now, then exit")
+	return command
+}

@@ -1,0 +1,132 @@
+package control
+
+import (
+	"time"
+
+	"example.com/sluice/services/derive"
+)
+
+// The operations. Those that give a string say in it what they did.
+const (
+	Ping     Op[struct{}, struct{}]           = "ping"
+	Query    Op[QueryRequest, Rows]           = "query"
+	Status   Op[struct{}, []Part]             = "status"
+	Run      Op[RunRequest, string]           = "run"
+	Runs     Op[RunsRequest, []RunRecord]     = "runs"
+	Pause    Op[SteerRequest, string]         = "pause"
+	Resume   Op[SteerRequest, string]         = "resume"
+	Cancel   Op[SteerRequest, string]         = "cancel"
+	Verify   Op[Target, Verdict]              = "verify"
+	Plan     Op[PlanRequest, []derive.Change] = "plan"
+	TryOut   Op[PlanRequest, []derive.Trial]  = "try-out"
+	Drop     Op[DropRequest, string]          = "drop"
+	Snapshot Op[Target, string]               = "snapshot"
+	Features Op[FeaturesRequest, Rows]        = "features"
+	Refill   Op[RefillRequest, string]        = "refill"
+)
+
+// Target names a source, topic, model or export as a user would.
+type Target struct {
+	Name string `json:"name"`
+}
+
+// QueryRequest holds one GoogleSQL query.
+type QueryRequest struct {
+	SQL string `json:"sql"`
+}
+
+// Part is how one source, topic, model or export stands.
+type Part struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	State  string `json:"state"`
+	Detail string `json:"detail,omitempty"`
+	// Complete is the time up to which it holds everything.
+	Complete time.Time `json:"complete,omitzero"`
+	// Behind counts the records that wait for it in Kafka.
+	Behind int64 `json:"behind"`
+	// Cause is the table at the root of any trouble, Owner whom to ask, and Next the command to try.
+	Cause string `json:"cause,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	Next  string `json:"next,omitempty"`
+}
+
+// RunRequest asks for a run, a rebuild or a backfill. From and To are as typed: with no zone, they are in the model's.
+type RunRequest struct {
+	Model string `json:"model"`
+	Full  bool   `json:"full,omitempty"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
+}
+
+// RunsRequest asks for the newest runs, of one model or of all.
+type RunsRequest struct {
+	Model  string `json:"model,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	Limit  int    `json:"limit"`
+}
+
+// RunRecord is a row of meta.runs.
+type RunRecord struct {
+	ID          string         `json:"run_id"`
+	Model       string         `json:"model"`
+	Status      string         `json:"status"`
+	Mode        string         `json:"mode"`
+	Reason      string         `json:"reason"`
+	WindowStart time.Time      `json:"window_start,omitzero"`
+	WindowEnd   time.Time      `json:"window_end,omitzero"`
+	Started     time.Time      `json:"started_at"`
+	Finished    time.Time      `json:"finished_at"`
+	Inputs      []InputVersion `json:"inputs"`
+	Version     int64          `json:"version"`
+	Added       int64          `json:"rows_added"`
+	Removed     int64          `json:"rows_removed"`
+	Bytes       int64          `json:"bytes_processed,omitempty"`
+	Error       string         `json:"error,omitempty"`
+}
+
+// InputVersion is the version of an input that a run read.
+type InputVersion struct {
+	Name    string `json:"name"`
+	Version int64  `json:"version"`
+}
+
+// SteerRequest pauses, resumes or cancels its target.
+type SteerRequest struct {
+	Target
+	// Backfill limits a pause to a model's backfill.
+	Backfill bool `json:"backfill,omitempty"`
+	// SkipGap lets a topic resume after records that expired before they were loaded.
+	SkipGap bool `json:"skip_gap,omitempty"`
+}
+
+// Verdict is the outcome of comparing a table with what it is made from.
+type Verdict struct {
+	Table   string `json:"table"`
+	Against string `json:"against"`
+	derive.Difference
+}
+
+// PlanRequest holds the caller's copy of the project, which may differ from the server's.
+type PlanRequest struct {
+	Files       map[string][]byte `json:"files"`
+	Environment string            `json:"environment,omitempty"`
+}
+
+// DropRequest names the table of a removed model, or an environment.
+type DropRequest struct {
+	Table       string `json:"table,omitempty"`
+	Environment string `json:"environment,omitempty"`
+}
+
+// FeaturesRequest asks for entities of an export, by keys as typed.
+type FeaturesRequest struct {
+	Target
+	Keys []string `json:"keys"`
+}
+
+// RefillRequest asks for a whole export again. Replace lets the store recreate its table.
+type RefillRequest struct {
+	Target
+	Replace bool `json:"replace,omitempty"`
+}

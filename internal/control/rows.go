@@ -1,0 +1,39 @@
+package control
+
+import (
+	"encoding/json"
+	"iter"
+
+	"example.com/sluice/internal/table"
+)
+
+// Rows is a batch of a result. The first has the columns, even if there are no rows.
+type Rows struct {
+	Columns table.Schema `json:"columns,omitempty"`
+	// Rows holds each cell as table.AppendJSON spells it.
+	Rows [][]json.RawMessage `json:"rows"`
+}
+
+const batchBytes = 256 << 10
+
+// SendRows streams a result in batches.
+func SendRows(reply Reply[Rows], schema table.Schema, rows iter.Seq2[table.Row, error]) error {
+	batch, size := Rows{Columns: schema}, 0
+	for row, err := range rows {
+		if err != nil {
+			return err
+		}
+		cells := make([]json.RawMessage, len(row))
+		for i, v := range row {
+			cells[i] = table.AppendJSON(nil, schema[i].Type, v)
+			size += len(cells[i])
+		}
+		if batch.Rows = append(batch.Rows, cells); size >= batchBytes {
+			if err := reply.Send(batch); err != nil {
+				return err
+			}
+			batch, size = Rows{}, 0
+		}
+	}
+	return reply.Send(batch)
+}

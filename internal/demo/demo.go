@@ -1,0 +1,160 @@
+// Package demo runs the chat-and-payments example on generated traffic. Only the source database is a
+// stand-in: its changes pass through the same capture, broker, warehouse, models and store as any other's.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/sluice/client"
+	"example.com/sluice/examples"
+	"example.com/sluice/internal/app"
+	"example.com/sluice/services/capture"
+)
+
+// Config sets up a demo.
+type Config struct {
+	// Dir is where the project is written. It must not hold one already.
+	Dir string
+	// For is how long traffic flows. At 0 it flows until ctx ends, and nothing is compared.
+	For time.Duration
+	// Command is how the user calls sluice, for the hints.
+	Command string
+	// Out gets the verdict, and Progress all else. With Redraw, progress is one line that is written over.
+	Out, Progress io.Writer
+	Redraw        bool
+	Logger        *slog.Logger
+}
+
+const (
+	day         = 24 * time.Hour
+	historyDays = 40
+	// Live traffic is beatActions things in each beat.
+	beat        = 50 * time.Millisecond
+	beatActions = 25
+	// patience is how long the features may take to equal the traffic.
+	patience = 2 * time.Minute
+)
+
+// Run runs the demo, and fails if a feature is not served as the traffic calls for.
+func Run(ctx context.Context, config Config) error {
+	if app.IsProject(config.Dir) {
+		return fmt.Errorf("%s holds a project already; the demo needs a new folder", config.Dir)
+	}
+	if err := examples.Write(examples.ChatAndPayments, config.Dir); err != nil {
+		return err
+	}
+	t, err := newTraffic(uint64(time.Now().UnixNano()))
+	for ago := historyDays * day; err == nil && ago > 0; ago -= time.Hour {
+		err = t.play(time.Now().Add(-ago), 20)
+	}
+	if err != nil {
+		return err
+	}
+
+	group, running := errgroup.WithContext(ctx)
+	running, stop := context.WithCancel(running)
+	defer stop()
+	ready := make(chan string, 1)
+	group.Go(func() error {
+		options := app.Options{Dir: config.Dir, Logger: config.Logger, Sources: map[string]capture.Opener{"shop": t.db.Open}}
+		return app.Up(running, app.UpOptions{Options: options, Ready: func(url string) { ready <- url }})
+	})
+	group.Go(func() error {
+		defer stop()
+		select {
+		case url := <-ready:
+			return (&show{Config: config, traffic: t, url: url}).run(running)
+		case <-running.Done():
+			return nil
+		}
+	})
+	if err := group.Wait(); ctx.Err() == nil || !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// show drives the traffic and tells the user what goes on.
+type show struct {
+	Config
+	*traffic
+	url    string
+	server *client.Client
+}
+
+func (s *show) run(ctx context.Context) (err error) {
+	if s.server, err = client.New(s.url); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.Progress, "Sluice is up at %s, on the project in %s.\nLoading %d days of history: %d users, %d payments, %d chat messages.\n",
+		s.url, s.Dir, historyDays, len(s.users), len(s.payments), len(s.unsent))
+	if _, err := s.settle(ctx); err != nil {
+		return err
+	}
+	s.hint()
+	if err := s.flow(ctx); err != nil {
+		return err
+	}
+	took, err := s.settle(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(s.Out, "All %d features of all %d users equal the traffic (%d row changes, %d events), %s after it stopped.\n",
+		len(compared), len(s.users), s.changes, s.events, took.Round(10*time.Millisecond))
+	return err
+}
+
+// settle waits until the served features equal the traffic so far.
+func (s *show) settle(ctx context.Context) (time.Duration, error) {
+	began := time.Now()
+	if err := s.publish(ctx, s.server); err != nil {
+		return 0, err
+	}
+	for poll := time.Tick(2 * beat); ; {
+		err := s.compare(ctx, s.server)
+		if err == nil {
+			return time.Since(began), nil
+		}
+		if time.Since(began) > patience {
+			return 0, fmt.Errorf("after %s, %w", patience, err)
+		}
+		select {
+		case <-poll:
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+func (s *show) flow(ctx context.Context) error {
+	var end <-chan time.Time
+	if s.For > 0 {
+		end = time.After(s.For)
+	}
+	report := time.Tick(5 * time.Second)
+	if s.Redraw {
+		report = time.Tick(time.Second / 2)
+		defer fmt.Fprintln(s.Progress)
+	}
+	for began, beats := time.Now(), time.Tick(beat); ; {
+		select {
+		case <-beats:
+			if err := errors.Join(s.play(time.Now(), beatActions), s.publish(ctx, s.server)); err != nil {
+				return err
+			}
+		case <-report:
+			s.report(ctx, time.Since(began))
+		case <-end:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
