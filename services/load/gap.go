@@ -66,10 +66,10 @@ func SkipGap(ctx context.Context, config Config, topic string) (int, error) {
 		letter := warehouse.DeadLetter{Topic: topic, Partition: gap.Partition, Offset: gap.Offset, Cause: cause, Logged: time.Now()}
 		letters.Rows = append(letters.Rows, letter.Row())
 	}
-	if err := advance(w, topicProgress{Version: progressVersion, TopicID: extent.ID, Next: next}, time.Time{}); err != nil {
+	c, err := nextCommit(w, topicProgress{Version: progressVersion, TopicID: extent.ID, Next: next}, time.Time{})
+	if err != nil {
 		return 0, err
 	}
-	c := w.state.Next()
 	c.Log = []warehouse.Entry{letters}
 	return len(letters.Rows), w.commit(ctx, c)
 }

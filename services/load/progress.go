@@ -3,6 +3,8 @@ package load
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/change"
@@ -33,6 +35,32 @@ type sourceProgress struct {
 	Tables  map[table.Name]tableProgress `json:"tables"`
 	// Histories outlasts the tables, so that no history's numbers ever begin again.
 	Histories map[table.Name]historyProgress `json:"histories,omitempty"`
+	Split     split                          `json:"split,omitzero"`
+}
+
+// split is a step that takes several commits, of which some have been made. It is finished before any other.
+type split struct {
+	// Until is the offset in the journal after the step's last cut.
+	Until int64 `json:"until"`
+	// Done lists the tables whose progress is already that of the step's end.
+	Done []table.Name `json:"done"`
+}
+
+// note sets a table's progress to what its step leaves.
+func (p *sourceProgress) note(t *tableStep) {
+	if p.Tables[t.cut.Name] = t.progress; t.history.Sequence > 0 {
+		p.Histories[t.cut.Name] = t.history
+	}
+}
+
+// partway returns the progress once some more tables have been taken through a split step.
+func (p sourceProgress) partway(until int64, tables []*tableStep) sourceProgress {
+	p.Tables, p.Histories, p.Split = maps.Clone(p.Tables), maps.Clone(p.Histories), split{until, slices.Clone(p.Split.Done)}
+	for _, t := range tables {
+		p.note(t)
+		p.Split.Done = append(p.Split.Done, t.cut.Name)
+	}
+	return p
 }
 
 // tableProgress is a source table's state at the last cut that has been applied.

@@ -129,7 +129,7 @@ func (s *source) catchUp(ctx, stop context.Context) error {
 			break
 		}
 		err = s.apply(ctx, st)
-		if _, held := errors.AsType[*hold](err); held && st.cuts > 1 {
+		if _, held := errors.AsType[*hold](err); held && st.cuts > 1 && s.progress.Split.Until == 0 {
 			s.maxCuts = st.cuts / 2 // close in on the faulty cut, so that all before it are applied
 		} else if err != nil {
 			return err
@@ -151,6 +151,10 @@ type step struct {
 
 func (s *source) nextStep(ctx context.Context, end int64) (step, error) {
 	var st step
+	resumed := s.progress.Split.Until != 0
+	if resumed {
+		end = s.progress.Split.Until
+	}
 	for entry, err := range s.journal.Entries(ctx, s.progress.Next, end) {
 		if err != nil {
 			return step{}, err
@@ -161,7 +165,7 @@ func (s *source) nextStep(ctx context.Context, end int64) (step, error) {
 		}
 		if st.cuts == 0 {
 			st.first = cut
-		} else if st.cuts >= s.maxCuts || !alike(st.first, cut) || records(st.first, cut) > s.maxRecords {
+		} else if !resumed && (st.cuts >= s.maxCuts || !alike(st.first, cut) || records(st.first, cut) > s.maxRecords) {
 			break
 		}
 		st.last, st.next = cut, entry.Offset+1

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"example.com/sluice/internal/warehouse"
 )
 
-// apply takes all the source's tables through a step in one commit. After a *hold nothing has changed.
+// apply takes all the source's tables through a step. After a *hold nothing has changed.
 func (s *source) apply(ctx context.Context, st step) error {
 	defer s.discard(ctx)
 	if err := s.checkHistories(st.last); err != nil {
@@ -20,12 +21,10 @@ func (s *source) apply(ctx context.Context, st step) error {
 	}
 	next := s.progress
 	next.Next, next.Epoch, next.History, next.AsOf = st.next, st.last.Epoch, st.last.Position.History, asOf(st.last)
-	next.Histories = maps.Clone(next.Histories)
-	next.Tables = make(map[table.Name]tableProgress, len(st.last.Tables))
+	next.Tables, next.Histories, next.Split = make(map[table.Name]tableProgress, len(st.last.Tables)), maps.Clone(next.Histories), split{}
 
 	var (
-		writes   []warehouse.Write
-		expect   = map[table.Name]int64{}
+		writing  []*tableStep
 		complete = st.last.Complete
 		read     tally
 		moved    = len(st.last.Tables) != len(s.progress.Tables)
@@ -37,14 +36,11 @@ func (s *source) apply(ctx context.Context, st step) error {
 		if err != nil {
 			return err
 		}
+		next.note(t)
+		if len(t.writes) > 0 {
+			writing = append(writing, t)
+		}
 		after := t.progress
-		next.Tables[cut.Name], writes = after, append(writes, t.writes...)
-		if t.history.Sequence > 0 {
-			next.Histories[cut.Name] = t.history
-		}
-		if t.workVersion != 0 {
-			expect[snapshotTable(cut.Name)] = t.workVersion
-		}
 		read.records, read.bytes = read.records+t.read.records, read.bytes+t.read.bytes
 		moved = moved || !slices.Equal(before.Ends, after.Ends) || before.Abandoned != after.Abandoned
 		untidy = untidy || t.revealed || before.Snapshot == ""
@@ -53,13 +49,11 @@ func (s *source) apply(ctx context.Context, st step) error {
 		}
 	}
 
-	s.progress = next
-	if err := advance(s.writer, next, complete); err != nil || len(writes) == 0 && !moved {
-		return err
+	if len(writing) == 0 && !moved {
+		s.progress = next
+		return advance(s.writer, next, complete)
 	}
-	c := s.state.Next()
-	c.Writes, c.Expect = writes, expect
-	if err := s.commit(ctx, c); err != nil {
+	if err := s.commitTables(ctx, writing, next, complete); err != nil {
 		return err
 	}
 	if read.records > 0 {
@@ -69,6 +63,37 @@ func (s *source) apply(ctx context.Context, st step) error {
 		return s.tidy(ctx)
 	}
 	return nil
+}
+
+// commitTables sends the tables' writes in one commit that leads to next. Only if the warehouse cannot
+// write so many tables at once does it send several, of which the earlier ones note the split.
+func (s *source) commitTables(ctx context.Context, tables []*tableStep, next sourceProgress, complete time.Time) error {
+	for size := len(tables); ; {
+		group, after, through := tables[:min(size, len(tables))], next, complete
+		if len(group) < len(tables) {
+			after, through = s.progress.partway(next.Next, group), time.Time{}
+		}
+		c, err := nextCommit(s.writer, after, through)
+		if err != nil {
+			return err
+		}
+		c.Expect = map[table.Name]int64{}
+		for _, t := range group {
+			if c.Writes = append(c.Writes, t.writes...); t.workVersion != 0 {
+				c.Expect[snapshotTable(t.cut.Name)] = t.workVersion
+			}
+		}
+		switch err := s.commit(ctx, c); {
+		case errors.Is(err, warehouse.ErrTooLarge) && len(group) > 1:
+			size = (len(group) + 1) / 2
+		case err != nil:
+			return err
+		default:
+			if s.progress, tables = after, tables[len(group):]; len(tables) == 0 {
+				return nil
+			}
+		}
+	}
 }
 
 // asOf dates the state at a cut, so that no later change has an earlier time if the cut can tell.
@@ -89,25 +114,29 @@ func (t *tally) add(c change.Change) {
 
 // planTable stages the step's i-th table. It passes over a fault if a later cut makes it moot.
 func (s *source) planTable(ctx context.Context, st step, i int) (*tableStep, error) {
+	cut := st.last.Tables[i]
+	if slices.Contains(s.progress.Split.Done, cut.Name) {
+		return &tableStep{cut: cut, progress: s.progress.Tables[cut.Name], history: s.progress.Histories[cut.Name]}, nil
+	}
 	t := s.newTableStep(st, i)
 	start := t.progress
 	err := t.plan(ctx)
 	if err == nil {
 		return t, nil
 	}
-	held := asHold(t.cut.Name, err)
+	held := asHold(cut.Name, err)
 	if held == nil {
-		return nil, fmt.Errorf("table %s: %w", t.cut.Name, err)
+		return nil, fmt.Errorf("table %s: %w", cut.Name, err)
 	}
 	latest, err := lastCut(ctx, s.journal)
 	if err != nil {
 		return nil, err
 	}
-	if now, _ := latest.Table(t.cut.Name); now.Snapshot.ID == t.cut.Snapshot.ID {
+	if now, _ := latest.Table(cut.Name); now.Snapshot.ID == cut.Snapshot.ID {
 		return nil, held
 	}
 	s.Logger.Warn("passing over a table's changes, since it has been read afresh or is no longer captured",
-		"table", t.cut.Name, "cause", held.cause)
-	start.Abandoned, start.Frozen, start.Ends = true, true, t.cut.Ends
-	return &tableStep{progress: start, history: historyProgress{Sequence: s.progress.Histories[t.cut.Name].Sequence}}, nil
+		"table", cut.Name, "cause", held.cause)
+	start.Abandoned, start.Frozen, start.Ends = true, true, cut.Ends
+	return &tableStep{cut: cut, progress: start, history: historyProgress{Sequence: s.progress.Histories[cut.Name].Sequence}}, nil
 }

@@ -131,8 +131,8 @@ func (t *tableStep) spans(p tableProgress, ends []int64) ([]kafka.Span, error) {
 	return spans, nil
 }
 
-// fold gives the first copy of each change to work, and to live unless it is a row of a hidden snapshot.
-// Either may be nil. Both have the cut's columns.
+// fold gives the first copy of each change to live, unless it is a row of a hidden snapshot, and to work,
+// unless the snapshot's rows hold it already. Either may be nil. Both have the cut's columns.
 func (t *tableStep) fold(ctx context.Context, spans []kafka.Span, live, work *fold) error {
 	folds := slices.DeleteFunc([]*fold{live, work}, func(f *fold) bool { return f == nil })
 	matcher := newMatcher(folds[0].target, t.cut.SchemaID)
@@ -151,7 +151,7 @@ func (t *tableStep) fold(ctx context.Context, spans []kafka.Span, live, work *fo
 		}
 		t.read.add(c)
 		for _, f := range folds {
-			if f == live && c.Op == change.Read && t.progress.Hidden {
+			if f == work && c.InSnapshot || f == live && c.Op == change.Read && t.progress.Hidden {
 				continue
 			}
 			if err := f.add(ctx, c); err != nil {

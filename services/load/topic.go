@@ -132,6 +132,7 @@ func (l *topicLoader) await(ctx, wait context.Context) error {
 
 // save commits what has been read, unless that is nothing.
 func (l *topicLoader) save(ctx context.Context, complete time.Time) error {
+	defer l.discard(ctx)
 	writes, letters, err := l.events.take(ctx)
 	if err != nil {
 		return err
@@ -139,10 +140,13 @@ func (l *topicLoader) save(ctx context.Context, complete time.Time) error {
 	if l.unwritten && len(writes) == 0 {
 		writes = []warehouse.Write{{Table: l.events.target.Name}}
 	}
-	if err := advance(l.writer, l.progress, complete); err != nil || len(writes)+len(letters) == 0 {
+	if len(writes)+len(letters) == 0 {
+		return advance(l.writer, l.progress, complete)
+	}
+	c, err := nextCommit(l.writer, l.progress, complete)
+	if err != nil {
 		return err
 	}
-	c := l.state.Next()
 	c.Writes = writes
 	if len(letters) > 0 {
 		c.Log = []warehouse.Entry{{Table: warehouse.DeadLettersTable, Rows: letters}}

@@ -34,17 +34,22 @@ func claim(ctx context.Context, config Config, name string) (*writer, error) {
 	return &writer{Config: config.withDefaults(), state: state}, nil
 }
 
-// advance sets what the next commit will store.
+// nextCommit starts the commit that stores some progress. Completeness never falls.
+func nextCommit[P sourceProgress | topicProgress](w *writer, progress P, complete time.Time) (c warehouse.Commit, err error) {
+	if c = w.state.Next(); complete.After(c.Complete) {
+		c.Complete = complete
+	}
+	c.Progress, err = json.Marshal(progress)
+	return c, err
+}
+
+// advance notes progress that changed no table, for a later commit to store.
 func advance[P sourceProgress | topicProgress](w *writer, progress P, complete time.Time) error {
-	text, err := json.Marshal(progress)
-	if err != nil {
-		return err
+	c, err := nextCommit(w, progress, complete)
+	if err == nil {
+		w.state.Progress, w.state.Complete, w.ahead = c.Progress, c.Complete, true
 	}
-	w.state.Progress, w.ahead = text, true
-	if complete.After(w.state.Complete) {
-		w.state.Complete = complete
-	}
-	return nil
+	return err
 }
 
 // flush commits any progress that is ahead.
@@ -55,10 +60,8 @@ func (w *writer) flush(ctx context.Context) error {
 	return w.send(ctx, w.state.Next())
 }
 
-// commit applies c, which began as state.Next after advance, and frees the stages.
-// After an error the writer must not be used, since its state may be ahead of its tables.
+// commit applies c, which began with nextCommit.
 func (w *writer) commit(ctx context.Context, c warehouse.Commit) error {
-	defer w.discard(ctx)
 	err := w.send(ctx, c)
 	w.wrote = w.committed
 	return err
@@ -73,7 +76,8 @@ func (w *writer) send(ctx context.Context, c warehouse.Commit) error {
 			return nil
 		}
 		_, broken := errors.AsType[*warehouse.CheckError](err)
-		if broken || errors.Is(err, warehouse.ErrFenced) || errors.Is(err, warehouse.ErrStale) || sent == sends || ctx.Err() != nil {
+		if broken || errors.Is(err, warehouse.ErrFenced) || errors.Is(err, warehouse.ErrStale) || errors.Is(err, warehouse.ErrTooLarge) ||
+			sent == sends || ctx.Err() != nil {
 			return fmt.Errorf("commit %s: %w", c.ID(), err)
 		}
 		w.Logger.Warn("sending a commit again", "commit", c.ID(), "error", err)
@@ -81,7 +85,7 @@ func (w *writer) send(ctx context.Context, c warehouse.Commit) error {
 	}
 }
 
-// stage opens a stage that lasts until the next commit or discard.
+// stage opens a stage that lasts until the next discard.
 func (w *writer) stage(ctx context.Context, target table.Name, schema table.Schema) (warehouse.Stage, error) {
 	stage, err := w.Warehouse.Stage(ctx, target, schema)
 	if err != nil {
