@@ -59,11 +59,11 @@ func (u *unit) checkResult(query *sql.Query) bool {
 		u.faults.Addf(u.Origin.At("query"), "the query gives %d columns, and a table may have at most %d", len(query.Outputs), MaxColumns)
 		return false
 	}
-	renamed := len(query.Layout.Aliases) > 0 || query.Layout.Misnamed
 	seen := make(map[string]bool, len(query.Outputs))
 	for i, output := range query.Outputs {
 		err := CheckColumnName(output.Name)
 		own := output.Column.Name
+		renamed := query.Layout.Misnamed || slices.ContainsFunc(query.Layout.Aliases, func(a sql.Alias) bool { return a.Name == output.Name })
 		switch {
 		case renamed && (own == "" || own[0] == '$') && madeUpName.MatchString(output.Name):
 			err = fmt.Errorf("column %d of the query has no name; add AS and a name", i+1)

@@ -12,7 +12,7 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-// Compile checks the models, the tests and the sources' columns against the schemas that the project
+// Compile checks the models and the sources' columns against the schemas that the project
 // has. It always returns a graph, which holds the models that can run. The faults are sorted.
 func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 	graph, faults := model.Compile(p.Models, p.Inputs(), analyzer)
@@ -20,6 +20,11 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 		p.checkColumns(source, "pii", source.PII, &faults)
 		p.checkColumns(source, "as_string", source.AsString, &faults)
 	}
+	return graph, faults.Sorted()
+}
+
+// CheckTests checks the tests against their models. Compile does not, so that a stale test stops no pipeline.
+func (p *Project) CheckTests(graph *model.Graph) (faults fault.List) {
 	declared := make(map[table.Name]bool, len(p.Models))
 	for _, spec := range p.Models {
 		declared[spec.Name] = true
@@ -29,7 +34,7 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 			faults = append(faults, test.Check(graph)...)
 		}
 	}
-	return graph, faults.Sorted()
+	return faults
 }
 
 // WithSnapshot returns a copy of the project in which a source has the given tables.

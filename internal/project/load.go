@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +55,7 @@ func LoadFS(fsys fs.FS, lookupEnv func(string) (string, bool)) (*Project, fault.
 func Check(dir string, analyzer sql.Analyzer) (*Project, *model.Graph, fault.List) {
 	p, faults := Load(dir)
 	graph, more := p.Compile(analyzer)
-	return p, graph, append(faults, more...).Sorted()
+	return p, graph, slices.Concat(faults, more, p.CheckTests(graph)).Sorted()
 }
 
 // loader holds one run of LoadFS.

@@ -33,7 +33,7 @@ func (v Value) expand() (text string, ok bool) {
 			return value
 		}
 		if !optional {
-			v.doc.Unset.Addf(v.at, "%s reads the environment variable %s, which is not set; export it", v.path, name)
+			v.doc.Unset.Addf(v.at, "%s reads the environment variable %s, which is not set; export it", v.name(), name)
 			ok = false
 		}
 		return fallback
