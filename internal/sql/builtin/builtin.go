@@ -58,7 +58,7 @@ func total(call func(a args) table.Value) definition {
 
 // Lookup returns the function for a signature, if this package has it.
 func Lookup(s Signature) (*Function, bool) {
-	for _, f := range families() {
+	for _, f := range families {
 		if d, ok := f[s.Name]; ok {
 			return &Function{s, d}, true
 		}

@@ -2,8 +2,13 @@ package builtin
 
 import "example.com/sluice/internal/table"
 
-func families() []family {
-	return []family{arithmeticFunctions, intervalFunctions, aggregateSteps, {
-		Raise: lenient(func(_ *Signature, a args) (table.Value, error) { return fail("%s", a[0]) }),
-	}}
+var families = []family{
+	arithmeticFunctions, mathFunctions, roundingFunctions, bitFunctions, arrayFunctions, aggregateSteps,
+	timeFunctions, intervalFunctions, stringFunctions, searchFunctions, unicodeFunctions, regexpFunctions, encodingFunctions, netFunctions,
+	jsonExtractors, jsonConverters, jsonBuilders, jsonMutators,
+	{
+		Cast:     strict(cast),
+		"format": lenient(format),
+		Raise:    lenient(func(_ *Signature, a args) (table.Value, error) { return fail("%s", a[0]) }),
+	},
 }
