@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +17,7 @@ import (
 	"example.com/sluice/client"
 	"example.com/sluice/examples"
 	"example.com/sluice/internal/app"
+	"example.com/sluice/internal/control"
 	"example.com/sluice/services/capture"
 )
 
@@ -108,6 +111,27 @@ func (s *show) run(ctx context.Context) (err error) {
 	}
 	_, err = fmt.Fprintf(s.Out, "All %d features of all %d users equal the traffic (%d row changes, %d events), %s after it stopped.\n",
 		len(compared), len(s.users), s.changes, s.events, took.Round(10*time.Millisecond))
+	return errors.Join(err, s.verifyModels(ctx))
+}
+
+// verifyModels compares each model's table with its query, as `sluice verify` does.
+func (s *show) verifyModels(ctx context.Context) error {
+	server := control.Client{URL: s.url, HTTP: http.DefaultClient}
+	parts, err := control.Status.Call(ctx, server, struct{}{})
+	if err != nil {
+		return err
+	}
+	models := slices.DeleteFunc(parts, func(p control.Part) bool { return p.Kind != "model" })
+	for _, m := range models {
+		verdict, err := control.Verify.Call(ctx, server, control.Target{Name: m.Name})
+		if err != nil {
+			return err
+		}
+		if !verdict.None() {
+			return fmt.Errorf("%s differs from its query: %s", m.Name, verdict.Samples)
+		}
+	}
+	_, err = fmt.Fprintf(s.Out, "All %d models equal their queries run from scratch.\n", len(models))
 	return err
 }
 

@@ -1,0 +1,7 @@
+module example.com/sluice/bench
+
+go 1.26.8
+
+require example.com/sluice v0.0.0
+
+replace example.com/sluice => ../

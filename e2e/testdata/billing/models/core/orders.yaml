@@ -1,0 +1,3 @@
+strategy: merge
+merge_key: id
+query: SELECT * EXCEPT (state) FROM till.orders WHERE state = 'done'

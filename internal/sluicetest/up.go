@@ -1,0 +1,89 @@
+package sluicetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"example.com/sluice/internal/testenv"
+)
+
+// Process is a running `sluice up`, which logs to the test's output and is killed when the test ends.
+type Process struct {
+	project *Project
+	command *exec.Cmd
+	ended   chan struct{}
+	err     error
+}
+
+// Start starts `sluice up` and does not wait for it.
+func (p *Project) Start(args ...string) *Process {
+	p.t.Helper()
+	up := &Process{project: p, command: p.Command(append([]string{"up"}, args...)...), ended: make(chan struct{})}
+	up.command.Stderr = p.t.Output()
+	p.must(up.command.Start())
+	go func() {
+		up.err = up.command.Wait()
+		close(up.ended)
+	}()
+	p.t.Cleanup(up.Kill)
+	return up
+}
+
+// Up starts `sluice up` and waits until it serves.
+func (p *Project) Up(args ...string) *Process {
+	p.t.Helper()
+	up := p.Start(args...)
+	up.URL()
+	return up
+}
+
+// URL waits until the process serves, and returns where.
+func (up *Process) URL() string {
+	p := up.project
+	p.t.Helper()
+	var server struct {
+		URL string
+		PID int
+	}
+	testenv.Eventually(p.t, func() error {
+		up.MustBeRunning()
+		text, err := os.ReadFile(filepath.Join(p.Dir, ".sluice", "server.json"))
+		if err == nil {
+			err = json.Unmarshal(text, &server)
+		}
+		if err == nil && server.PID != up.PID() {
+			err = fmt.Errorf("process %d still holds the folder", server.PID)
+		}
+		return err
+	})
+	return server.URL
+}
+
+// PID returns the process's id.
+func (up *Process) PID() int { return up.command.Process.Pid }
+
+// MustBeRunning fails the test if the process has ended.
+func (up *Process) MustBeRunning() {
+	select {
+	case <-up.ended:
+		up.project.t.Fatalf("sluice up ended by itself: %v", up.err)
+	default:
+	}
+}
+
+// Kill sends SIGKILL and waits.
+func (up *Process) Kill() {
+	_ = up.command.Process.Kill() // it may have ended
+	<-up.ended
+}
+
+// Interrupt sends Ctrl-C, and fails the test unless the process then exits with 0.
+func (up *Process) Interrupt() {
+	up.project.t.Helper()
+	up.project.must(up.command.Process.Signal(os.Interrupt))
+	<-up.ended
+	up.project.must(up.err)
+}
