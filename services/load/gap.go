@@ -30,6 +30,14 @@ func withGapRemedy(topic string, err error) error {
 	return fmt.Errorf("%w; events that were not loaded are lost: to go on without them, run `sluice resume %s --skip-gap`", err, topic)
 }
 
+// withCutsRemedy does the same for a source's journal.
+func withCutsRemedy(err error) error {
+	if _, gap := errors.AsType[*kafka.GapError](err); !gap && !errors.Is(err, kafka.ErrNoTopic) {
+		return err
+	}
+	return fmt.Errorf("%w; stop Sluice, delete that topic if it remains, and start again, which reads every table afresh", err)
+}
+
 // SkipGap lets an event topic's loader go on after a gap, with the records that the topic still has.
 // It notes each partition's gap in meta.dead_letters, and returns how many there were. If there are
 // any, a running loader is fenced, and goes on when it is run again.

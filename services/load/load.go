@@ -8,7 +8,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -57,8 +56,8 @@ func (c Config) withDefaults() Config {
 type unit interface {
 	// catchUp commits all that Kafka holds now, unless that only advances completeness.
 	catchUp(ctx, stop context.Context) error
-	// await returns when Kafka has something new, or with wait's error.
-	await(ctx, wait context.Context) error
+	// await returns true when Kafka has something new, or false when wait ends.
+	await(ctx, wait context.Context) (bool, error)
 	close()
 }
 
@@ -99,16 +98,23 @@ func follow(ctx, stop context.Context, w *writer, u unit) error {
 			patience -= time.Since(w.committed)
 		}
 		wait, cancel := context.WithTimeout(stop, patience)
-		err := u.await(ctx, wait)
-		expired := wait.Err() != nil && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled))
+		news, err := u.await(ctx, wait)
 		cancel()
-		if err != nil && !expired {
+		if err != nil {
 			return err
 		}
-		if err == nil {
+		if news {
 			sleep(stop, w.CommitInterval-time.Since(w.wrote))
 		}
 	}
+}
+
+// unlessEnded drops the error of a poll whose wait has ended. A poll that fails loses nothing.
+func unlessEnded(wait context.Context, err error) error {
+	if wait.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 // sleep waits for so long, or until ctx ends.

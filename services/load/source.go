@@ -98,31 +98,29 @@ func (s *source) startOver(cutsID string) {
 
 func (s *source) close() { s.watch.Close() }
 
-func (s *source) await(_, wait context.Context) error {
+func (s *source) await(_, wait context.Context) (bool, error) {
 	for s.watch.Next() <= s.progress.Next {
 		if _, err := s.watch.Poll(wait); err != nil {
-			return err
+			return false, unlessEnded(wait, withCutsRemedy(err))
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (s *source) catchUp(ctx, stop context.Context) error {
 	extent, err := s.Kafka.Extent(ctx, change.CutsTopic(s.name))
 	if err != nil {
-		return err
+		return withCutsRemedy(err)
 	}
 	end := extent.End[0]
 	if extent.ID != s.progress.CutsID || end < s.progress.Next {
 		gap := &kafka.GapError{Topic: s.Kafka.Name(change.CutsTopic(s.name)), Offset: s.progress.Next, Recreated: extent.ID != s.progress.CutsID}
-		return fmt.Errorf("%w; %s", gap, cutsRemedy)
+		return withCutsRemedy(gap)
 	}
 	for s.progress.Next < end && stop.Err() == nil {
 		st, err := s.nextStep(ctx, end)
-		if _, gap := errors.AsType[*kafka.GapError](err); gap {
-			return fmt.Errorf("%w; %s", err, cutsRemedy)
-		} else if err != nil {
-			return err
+		if err != nil {
+			return withCutsRemedy(err)
 		}
 		if st.cuts == 0 {
 			s.progress.Next = end
@@ -138,8 +136,6 @@ func (s *source) catchUp(ctx, stop context.Context) error {
 	s.maxCuts = math.MaxInt
 	return nil
 }
-
-const cutsRemedy = "stop Sluice, delete that topic if it remains, and start again, which reads every table afresh"
 
 // step is consecutive cuts that can be applied as one: they share an epoch, and their tables differ only
 // in how far they have come. A snapshot can begin at the first, and end at the last.

@@ -78,10 +78,10 @@ func (l *topicLoader) catchUp(ctx, stop context.Context) error {
 		return err
 	}
 	for !l.reader.Reached(extent.End) {
-		if err := l.await(ctx, stop); stop.Err() != nil && errors.Is(err, stop.Err()) {
-			return l.save(ctx, time.Time{})
-		} else if err != nil {
+		if _, err := l.await(ctx, stop); err != nil {
 			return err
+		} else if stop.Err() != nil {
+			return l.save(ctx, time.Time{})
 		}
 		if l.events.enough() {
 			if err := l.save(ctx, time.Time{}); err != nil {
@@ -114,20 +114,20 @@ func (l *topicLoader) assign(extent kafka.Extent) (err error) {
 }
 
 // await reads one fetch into the next commit.
-func (l *topicLoader) await(ctx, wait context.Context) error {
+func (l *topicLoader) await(ctx, wait context.Context) (bool, error) {
 	records, err := l.reader.Poll(wait)
 	if err != nil {
-		return err
+		return false, unlessEnded(wait, err)
 	}
 	for _, record := range records {
 		if err := l.events.add(ctx, record); err != nil {
-			return err
+			return false, err
 		}
 	}
 	for partition := range l.progress.Next {
 		l.progress.Next[partition] = l.reader.Next(int32(partition))
 	}
-	return nil
+	return true, nil
 }
 
 // save commits what has been read, unless that is nothing.
