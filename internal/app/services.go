@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,8 +124,7 @@ func (n *node) openIngest(ctx context.Context) (service *ingest.Service, err err
 func ingestTopics(p *project.Project) []ingest.Topic {
 	topics := make([]ingest.Topic, len(p.Topics))
 	for i, t := range p.Topics {
-		const forever = -1
-		topics[i] = ingest.Topic{Name: t.Name, Schema: t.Schema, Key: t.Key, Partitions: int32(t.Partitions), Retention: cmp.Or(t.Retention, forever)}
+		topics[i] = ingest.Topic{Name: t.Name, Schema: t.Schema, Key: t.Key, Partitions: int32(t.Partitions), Retention: t.Retention}
 	}
 	return topics
 }

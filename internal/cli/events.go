@@ -93,7 +93,7 @@ func (c *cli) tail() *cobra.Command {
 			if options.Last < 0 {
 				return wrongCallf("--last cannot be negative")
 			}
-			for {
+			for told := ""; ; {
 				reached := false
 				err := c.withClient(ctx, func(server *client.Client) error {
 					reached = true
@@ -101,6 +101,10 @@ func (c *cli) tail() *cobra.Command {
 				})
 				if !options.Follow || !reached && ctx.Err() == nil || !resumable(err, *options.Cursor) {
 					return err
+				}
+				if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Message != told {
+					told = refusal.Message
+					c.note(err.Error() + "; trying again")
 				}
 				select {
 				case <-ctx.Done():

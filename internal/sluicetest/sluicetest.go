@@ -27,7 +27,7 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "sluice")
-	if output, err := exec.Command("go", "build", "-o", Binary, "example.com/sluice/cmd/sluice").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", Binary, "example.com/sluice/cmd/sluice").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("build sluice: %v\n%s", err, output))
 	}
 	m.Run()

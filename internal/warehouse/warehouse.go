@@ -42,7 +42,7 @@ type Warehouse interface {
 
 	// Swap makes the table named from take the place of the one named to, which need not exist and may
 	// have other columns. Readers see the old rows or the new, never neither. The new version is above
-	// both tables' versions, and the feed starts afresh there. If from is gone the swap has happened,
+	// both tables' versions, and a feed starts afresh there, even if from had none. If from is gone the swap has happened,
 	// and Swap returns nil; one that a crash cut short is finished by the writer's next Claim.
 	Swap(ctx context.Context, lease Lease, from, to table.Name) error
 

@@ -132,13 +132,17 @@ func (s *step) holdIfTooLarge(ctx context.Context) (bool, error) {
 
 // inputRows counts the rows that a rebuild would read, in the inputs that exist already.
 func (p *plan) inputRows(ctx context.Context, cfg Config, catalog *warehouse.Catalog) (int64, error) {
-	text := "SELECT 0"
+	text, tables := "SELECT 0", sql.Schemas{}
 	for _, name := range p.Inputs {
-		if _, exists := catalog.Tables[name]; exists || isExternal(cfg.Graph, name) {
+		// An edited input has other columns in the warehouse than in the graph.
+		if tables[name] = catalog.Tables[name].Schema; isExternal(cfg.Graph, name) {
+			tables[name] = p.inputSchema(name)
+		}
+		if tables[name] != nil {
 			text += " + (SELECT COUNT(*) FROM " + sql.Path(name) + ")"
 		}
 	}
-	counts, err := readScalars(ctx, cfg, cfg.Graph, text)
+	counts, err := readScalars(ctx, cfg, tables, text)
 	if err != nil {
 		return 0, fmt.Errorf("count the rows of the inputs: %w", err)
 	}

@@ -9,13 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"example.com/sluice/internal/drain"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
 
 const (
-	// drainTime is how long steps may go on after a shutdown begins.
-	drainTime = 10 * time.Second
 	// lateLag is the least time between two looks for late changes, unless the model sets a lag.
 	lateLag = time.Second
 	// Retries start after firstRetry, and double up to lastRetry.
@@ -61,7 +60,7 @@ func (s *scheduler) run(ctx context.Context) error {
 	var goroutines sync.WaitGroup
 	stepCtx, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
-		deadline := time.AfterFunc(drainTime, abort)
+		deadline := time.AfterFunc(drain.Grace, abort)
 		goroutines.Wait()
 		deadline.Stop()
 		abort()
