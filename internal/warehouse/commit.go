@@ -37,6 +37,10 @@ type Commit struct {
 	Log []Entry
 	// MaxBytes, unless 0, makes a Metered back end fail the commit with ErrOverBudget rather than bill more.
 	MaxBytes int64
+	// Idle says that the commit only notes the passing of time, in Complete and Progress. A back end
+	// may then spare its cost: other processes may see only its Complete, and the writer's next Claim
+	// may return the state from before it. That has no effect on a commit that does anything else.
+	Idle bool
 }
 
 // ID names the commit uniquely within its warehouse.

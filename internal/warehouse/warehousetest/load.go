@@ -59,6 +59,9 @@ func everyTypeComesBack(h *harness) {
 	all := warehouse.Table{Name: table.Name{Dataset: "core", Table: "all_types"}, Key: []string{"c0"}}
 	var full, sparse table.Row
 	for i, s := range samples {
+		if emulated, ok := h.storage.(Emulated); ok && emulated.Lacks(s.Type.Kind) {
+			continue
+		}
 		all.Schema = append(all.Schema, table.Column{Name: fmt.Sprint("c", i), Type: s.Type})
 		full = append(full, s.Value)
 		if s.Type.Kind == table.KindArray {

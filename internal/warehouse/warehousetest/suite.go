@@ -17,6 +17,11 @@ type Storage interface {
 	CreateForeign(t *testing.T, name table.Name)
 }
 
+// Emulated is Storage that cannot hold every type that the back end can.
+type Emulated interface {
+	Lacks(kind table.Kind) bool
+}
+
 // Run runs the suite, giving each case new storage.
 func Run(t *testing.T, storage func(*testing.T) Storage) {
 	cases := []struct {

@@ -1,0 +1,173 @@
+// Package bigquery is the warehouse on Google BigQuery.
+//
+// BigQuery takes few statements a second on any one table, and aborts transactions that change the
+// same one. So a commit's transaction changes only what its writer owns: the tables, their feeds,
+// and the writer's own one-row table. Those are the truth. What writers share is filled in after the
+// transaction, from that row: the run is streamed to the metadata log, and the new state is announced
+// in the catalog table. Commit returns once both are done, and the next Claim does them after a crash.
+package bigquery
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	bq "cloud.google.com/go/bigquery"
+	storage "cloud.google.com/go/bigquery/storage/apiv1"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+	"google.golang.org/api/option"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/bigquery/script"
+)
+
+// Config locates a warehouse.
+type Config struct {
+	Project string
+	// Location is that of the datasets and jobs. Empty means BigQuery's default, US.
+	Location string
+	// DatasetPrefix goes before the name of every dataset, except those of External tables.
+	DatasetPrefix string
+	// External lists the tables that queries read and Sluice does not own.
+	External []table.Name
+	// Endpoint is the URL of an emulator's REST API, and StorageEndpoint the host:port of its gRPC API.
+	// With them no credentials are sought. Without them, Google's application default credentials are used.
+	Endpoint, StorageEndpoint string
+	Logger                    *slog.Logger
+}
+
+// Warehouse implements warehouse.Warehouse and warehouse.Metered.
+type Warehouse struct {
+	config Config
+	client *bq.Client
+	reader *storage.BigQueryReadClient
+	logs   *logs
+	ledger *ledger
+
+	jobs     *semaphore.Weighted
+	creating *rate.Limiter
+	// metaPace spaces the statements on each of the metadata log's tables.
+	metaPace map[table.Name]*rate.Limiter
+	// made holds the logs that are known to exist, and stages the open stages by name.
+	made, stages sync.Map
+}
+
+var _ interface {
+	warehouse.Warehouse
+	warehouse.Metered
+} = (*Warehouse)(nil)
+
+// Open connects to BigQuery, and creates Sluice's own datasets and tables if they are missing.
+func Open(ctx context.Context, config Config) (*Warehouse, error) {
+	w, err := connect(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to BigQuery: %w", err)
+	}
+	if err := w.install(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the BigQuery project %s: %w", config.Project, err), w.Close())
+	}
+	return w, nil
+}
+
+func connect(ctx context.Context, config Config) (*Warehouse, error) {
+	var rest, rpc []option.ClientOption
+	switch {
+	case config.Project == "":
+		return nil, errors.New("no project is named; set warehouse.bigquery.project")
+	case (config.Endpoint == "") != (config.StorageEndpoint == ""):
+		return nil, errors.New("only one of endpoint and storage_endpoint is set; set both for an emulator, and neither for BigQuery")
+	case config.Endpoint != "":
+		const api = "/bigquery/v2"
+		root := strings.TrimSuffix(strings.TrimSuffix(config.Endpoint, "/"), api)
+		rest = []option.ClientOption{option.WithEndpoint(root + api + "/"), option.WithoutAuthentication()}
+		rpc = []option.ClientOption{
+			option.WithEndpoint(config.StorageEndpoint), option.WithoutAuthentication(),
+			option.WithGRPCDialOption(grpc.WithTransportCredentials(insecure.NewCredentials())),
+		}
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+
+	ctx = context.WithoutCancel(ctx) // the clients keep it, to refresh their tokens
+	client, err := bq.NewClient(ctx, config.Project, rest...)
+	if err != nil {
+		return nil, err
+	}
+	client.Location = config.Location
+	reader, err := storage.NewBigQueryReadClient(ctx, rpc...)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := storage.NewBigQueryWriteClient(ctx, rpc...)
+	if err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+	w := &Warehouse{
+		config: config, client: client, reader: reader, logs: newLogs(writer),
+		jobs: semaphore.NewWeighted(maxJobs), creating: newCreationPace(), metaPace: map[table.Name]*rate.Limiter{},
+	}
+	for _, t := range warehouse.MetaTables() {
+		w.metaPace[t.Name] = newStatementPace()
+	}
+	w.ledger = newLedger(w)
+	return w, nil
+}
+
+// Close implements warehouse.Warehouse.
+func (w *Warehouse) Close() error {
+	return errors.Join(w.logs.client.Close(), w.reader.Close(), w.client.Close())
+}
+
+// stateDataset holds the catalog and the writers' tables.
+const stateDataset = "sluice_state"
+
+func (w *Warehouse) path(name table.Name) script.Path {
+	if !slices.Contains(w.config.External, name) {
+		name.Dataset = w.config.DatasetPrefix + name.Dataset
+	}
+	return script.Path{Project: w.config.Project, Dataset: name.Dataset, Table: name.Table}
+}
+
+func (w *Warehouse) feedPath(name table.Name) script.Path { return w.path(warehouse.FeedOf(name)) }
+
+func (w *Warehouse) handle(p script.Path) *bq.Table {
+	return w.client.DatasetInProject(p.Project, p.Dataset).Table(p.Table)
+}
+
+// resource is a table's name in the Storage APIs.
+func resource(p script.Path) string {
+	return fmt.Sprintf("projects/%s/datasets/%s/tables/%s", p.Project, p.Dataset, p.Table)
+}
+
+// slug makes text fit in a label, a job's ID or a table's name. Different texts can have the same slug.
+func slug(text string) string {
+	const maxLabel = 63
+	plain := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToLower(text))
+	return plain[:min(len(plain), maxLabel)]
+}
+
+// distinct returns a table's name that people can recognize by its subject, and that differs if the details do.
+func distinct(subject, details string) string {
+	sum := sha256.Sum256([]byte(subject + "\x00" + details))
+	return slug(subject) + "_" + hex.EncodeToString(sum[:8])
+}
+
+// token returns random letters and digits that no other call will.
+func token() string { return strings.ToLower(rand.Text()) }

@@ -1,0 +1,232 @@
+package bigquery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	bq "cloud.google.com/go/bigquery"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/bigquery/script"
+)
+
+// bornLabel marks a table and its feed as Sluice's, and holds their definition's Born.
+const bornLabel = "sluice_born"
+
+var errNotOurs = errors.New("there is no such table that Sluice created")
+
+// bornOf returns 0 for a table that is missing or foreign.
+func bornOf(metadata *bq.TableMetadata) int64 {
+	if metadata == nil {
+		return 0
+	}
+	born, _ := strconv.ParseInt(metadata.Labels[bornLabel], 10, 64)
+	return born
+}
+
+// next returns a number above all that a name has had as a version or a stamp.
+func (e entry) next() int64 { return max(e.Stamp+1, e.Born+1, e.version+1, time.Now().UnixMicro()) }
+
+// Ensure implements warehouse.Warehouse.
+func (w *Warehouse) Ensure(ctx context.Context, t warehouse.Table) error {
+	if err := w.ensure(ctx, t); err != nil {
+		return fmt.Errorf("define %s: %w", t.Name, err)
+	}
+	return nil
+}
+
+// ensure works in an order that lets it go on after a crash: the table, then its feed, then the catalog.
+func (w *Warehouse) ensure(ctx context.Context, want warehouse.Table) error {
+	if err := validate(want); err != nil {
+		return err
+	}
+	found, err := w.metadata(ctx, w.path(want.Name))
+	if err != nil {
+		return err
+	}
+	e := w.ledger.entry(want.Name)
+	if e.Table == nil || e.Born != bornOf(found) || encode(e.Table.Schema) != encode(want.Schema) {
+		if e, err = w.ledger.fresh(ctx, want.Name); err != nil {
+			return err
+		}
+	}
+	if found == nil {
+		if found, err = w.createBorn(ctx, want, e.next()); err != nil {
+			return err
+		}
+	}
+	born := bornOf(found)
+	if born == 0 {
+		return warehouse.ErrForeign
+	}
+	have := e.Table
+	if have == nil || e.Born != born {
+		if have, err = adopt(want, found); err != nil {
+			return err
+		}
+	}
+	evolved, err := have.Evolve(want)
+	if err != nil {
+		return err
+	}
+
+	if err := w.alter(ctx, evolved, found); err != nil {
+		return err
+	}
+	if err := w.ensureFeed(ctx, feedOf(evolved), born); err != nil {
+		return err
+	}
+	d := definition{Table: &evolved, Born: born, Stamp: e.Stamp}
+	if encode(d) == encode(e.definition) {
+		return nil
+	}
+	d.Stamp = max(e.next(), born)
+	return w.ledger.announce(ctx, d.record(want.Name))
+}
+
+func validate(t warehouse.Table) error {
+	named := slices.Concat(t.Key, t.Cluster)
+	if t.Partition != nil {
+		named = append(named, t.Partition.Column)
+	}
+	for _, name := range named {
+		if t.Schema.Index(name) < 0 {
+			return fmt.Errorf("its key, partitioning or clustering names %q, which is none of its columns", name)
+		}
+	}
+	return nil
+}
+
+func (w *Warehouse) createBorn(ctx context.Context, t warehouse.Table, born int64) (*bq.TableMetadata, error) {
+	metadata := describe(t)
+	metadata.Labels = map[string]string{bornLabel: strconv.FormatInt(born, 10)}
+	return w.create(ctx, w.path(t.Name), metadata)
+}
+
+// adopt defines a table that Sluice has created but not yet announced.
+func adopt(want warehouse.Table, found *bq.TableMetadata) (*warehouse.Table, error) {
+	if found.NumRows > 0 {
+		return nil, fmt.Errorf("it holds rows that the catalog does not know of; restore the dataset %s, or delete the table to have it filled again", stateDataset)
+	}
+	schema, err := columns(found.Schema)
+	for i, c := range schema {
+		if j := want.Schema.Index(c.Name); j >= 0 && want.Schema[j].Type.Equal(c.Type) {
+			schema[i] = want.Schema[j]
+		}
+	}
+	want.Schema = schema
+	return &want, err
+}
+
+func (w *Warehouse) ensureFeed(ctx context.Context, feed warehouse.Table, born int64) error {
+	found, err := w.createBorn(ctx, feed, born)
+	if err == nil && bornOf(found) != born { // that of an earlier table
+		if err = w.remove(ctx, w.path(feed.Name)); err == nil {
+			found, err = w.createBorn(ctx, feed, born)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.alter(ctx, feed, found)
+}
+
+// alter gives a table the columns and descriptions of its definition.
+func (w *Warehouse) alter(ctx context.Context, t warehouse.Table, found *bq.TableMetadata) error {
+	want, differs := describe(t), false
+	for i, f := range want.Schema {
+		j := fieldIndex(found.Schema, f.Name)
+		differs = differs || j < 0 || found.Schema[j].Description != f.Description
+		if j < 0 {
+			if err := w.exec(ctx, statement("alter", t.Name.String(), script.AddColumn(w.path(t.Name), t.Schema[i]))); err != nil {
+				return err
+			}
+		}
+	}
+	if !differs && found.Description == want.Description {
+		return nil
+	}
+	return w.annotate(ctx, t, bornOf(found))
+}
+
+func fieldIndex(schema bq.Schema, name string) int {
+	return slices.IndexFunc(schema, func(f *bq.FieldSchema) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// annotate sets a table's labels and descriptions, and keeps what others have put on it, such as policy tags.
+func (w *Warehouse) annotate(ctx context.Context, t warehouse.Table, born int64) error {
+	handle, want := w.handle(w.path(t.Name)), describe(t)
+	return do(ctx, func(ctx context.Context) error {
+		found, err := handle.Metadata(ctx)
+		if err != nil {
+			return err
+		}
+		update := bq.TableMetadataToUpdate{Description: want.Description, Schema: found.Schema}
+		for _, f := range want.Schema {
+			if j := fieldIndex(update.Schema, f.Name); j >= 0 {
+				update.Schema[j].Description = f.Description
+			} else {
+				update.Schema = append(update.Schema, f)
+			}
+		}
+		update.SetLabel(formatLabel, format)
+		update.SetLabel(bornLabel, strconv.FormatInt(born, 10))
+		if _, err = handle.Update(ctx, update, found.ETag); hasStatus(err, http.StatusPreconditionFailed) {
+			return errors.Join(errAgain, err)
+		}
+		return err
+	})
+}
+
+// Drop implements warehouse.Warehouse.
+func (w *Warehouse) Drop(ctx context.Context, name table.Name) error {
+	found, err := w.metadata(ctx, w.path(name))
+	if err == nil {
+		err = w.drop(ctx, name, found)
+	}
+	if err != nil {
+		return fmt.Errorf("drop %s: %w", name, err)
+	}
+	return nil
+}
+
+// drop removes the table that was found under a name if it is Sluice's, and all else that belongs to the name.
+func (w *Warehouse) drop(ctx context.Context, name table.Name, found *bq.TableMetadata) error {
+	e, err := w.ledger.fresh(ctx, name)
+	if err != nil || e.Table == nil && bornOf(found) == 0 {
+		return err
+	}
+	if bornOf(found) != 0 {
+		if err := w.remove(ctx, w.path(name)); err != nil {
+			return err
+		}
+	}
+	if err := w.remove(ctx, w.feedPath(name)); err != nil {
+		return err
+	}
+	return w.ledger.announce(ctx, definition{Stamp: e.next()}.record(name))
+}
+
+// Trim implements warehouse.Warehouse.
+func (w *Warehouse) Trim(ctx context.Context, name table.Name, through int64) (err error) {
+	e := w.ledger.entry(name)
+	if e.Table == nil || through > e.version {
+		if e, err = w.ledger.fresh(ctx, name); err != nil {
+			return err
+		}
+	}
+	if through = min(through, e.version); e.Table == nil || through <= e.feedStart {
+		return nil
+	}
+	if err := w.exec(ctx, statement("trim", name.String(), script.Trim(w.feedPath(name), through))); err != nil {
+		return err
+	}
+	return w.ledger.announce(ctx, feedStartAt(name, e.Born, through))
+}
