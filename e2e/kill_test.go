@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -35,25 +36,33 @@ func TestKillsUnderPgbench(t *testing.T) {
 			configure(p)
 			stopLoad := startPgbench(t, db)
 
-			random, totals := rand.New(rand.NewPCG(*killSeed, 0)), map[string]bool{}
+			random, totals := rand.New(rand.NewPCG(*killSeed, 0)), map[string]bool{"": true}
 			for i := range *kills {
 				up := p.Start()
-				// Most lives are timed from when the process serves, or a slow machine would only ever kill its start.
-				if i%5 != 4 {
-					url := up.URL()
-					for end := time.Now().Add(time.Duration(random.IntN(2500)) * time.Millisecond); time.Now().Before(end); {
-						totals[wholeTotal(t, p, "--server", url)] = true
+				// A moment is timed from the start, from when the process serves, or from when it has loaded
+				// something new. So kills meet recovery, the snapshot and the stream on a machine of any speed.
+				switch seen := len(totals); {
+				case i%5 == 4:
+				case i < *kills/4:
+					up.URL()
+				default:
+					testenv.Eventually(t, func() error {
+						if totals[wholeTotal(t, p, "--server", up.URL())] = true; len(totals) == seen {
+							return errors.New("nothing new is loaded")
+						}
+						return nil
+					})
+				}
+				for end := time.Now().Add(time.Duration(random.IntN(1200)) * time.Millisecond); time.Now().Before(end); time.Sleep(time.Millisecond) {
+					if i%5 != 4 && time.Until(end) > 200*time.Millisecond {
+						totals[wholeTotal(t, p, "--server", up.URL())] = true
 					}
 				}
-				time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
 				up.MustBeRunning()
 				up.Kill()
 				totals[wholeTotal(t, p)] = true
 			}
 			stopLoad()
-			if len(totals) < 4 {
-				t.Errorf("the queries saw only the totals %v, so the kills met no streaming", totals)
-			}
 
 			p.Run("up", "--until-idle")
 			for table, columns := range map[string]string{
@@ -65,7 +74,7 @@ func TestKillsUnderPgbench(t *testing.T) {
 				}
 			}
 			must(t, p.Prints(strings.Fields("features get tellers 1 2 3 4 5 6 7 8 9 10"), db.lines("SELECT tid || ',' || tbalance FROM pgbench_tellers ORDER BY tid")...))
-			t.Logf("%s transactions, %d totals seen", db.lines("SELECT count(*)::text FROM pgbench_history")[0], len(totals))
+			t.Logf("%s transactions, %d totals seen", db.lines("SELECT count(*)::text FROM pgbench_history")[0], len(totals)-1)
 		})
 	}
 }
