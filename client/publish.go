@@ -20,6 +20,8 @@ type PublishOptions struct {
 	CSV bool
 	// SkipInvalid publishes the valid rows even if others are invalid.
 	SkipInvalid bool
+	// IgnoreUnknown leaves out the fields and columns that the topic's schema lacks.
+	IgnoreUnknown bool
 	// TruncateTimes drops the digits of a second that a field cannot hold, such as time.Now's nanoseconds.
 	TruncateTimes bool
 	// DateOrder is "dmy" or "mdy", for dates such as 01/02/2024.
@@ -109,7 +111,7 @@ func (o PublishOptions) contentType() string {
 }
 
 func (o PublishOptions) query() url.Values {
-	query := flags(map[string]bool{"skip_invalid": o.SkipInvalid, "truncate_times": o.TruncateTimes})
+	query := flags(map[string]bool{"skip_invalid": o.SkipInvalid, "ignore_unknown": o.IgnoreUnknown, "truncate_times": o.TruncateTimes})
 	for name, value := range map[string]string{"date_order": o.DateOrder, "decimal": o.Decimal, "null": o.Null} {
 		if value != "" {
 			query.Set(name, value)

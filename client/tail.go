@@ -13,13 +13,8 @@ import (
 	"strconv"
 )
 
-// Names in a tail's reply, which Tail deals with.
-const (
-	// ErrorTrailer is the HTTP trailer in which the server says why a tail ended early.
-	ErrorTrailer = "Sluice-Error"
-	// CursorField is the only field of a line that says how far a tail has come.
-	CursorField = "_sluice_cursor"
-)
+// ErrorTrailer is the HTTP trailer in which the server says why a tail ended early.
+const ErrorTrailer = "Sluice-Error"
 
 // TailOptions say which of a topic's records to show.
 type TailOptions struct {
@@ -72,24 +67,23 @@ func (c *Client) tail(ctx context.Context, topic string, query url.Values, w io.
 
 // copyLines holds lines back until a cursor covers them, so that a cut connection leaves the two in step.
 func copyLines(w io.Writer, reply io.Reader, cursor *string) error {
-	var held []byte
+	var held bytes.Buffer
 	for lines := bufio.NewReader(reply); ; {
 		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) && len(held)+len(line) == 0 {
+		if errors.Is(err, io.EOF) && held.Len()+len(line) == 0 {
 			return nil
 		} else if errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF
 		} else if err != nil {
 			return err
 		}
-		place, isCursor := bytes.CutPrefix(line, []byte(`{"`+CursorField+`":"`))
-		if !isCursor {
-			held = append(held, line...)
+		if line[0] != '"' { // a record is an object, and a cursor a string
+			held.Write(line)
 			continue
 		}
-		if _, err := w.Write(held); err != nil {
+		if _, err := held.WriteTo(w); err != nil {
 			return err
 		}
-		held, *cursor = held[:0], string(bytes.TrimSuffix(place, []byte("\"}\n")))
+		*cursor = string(bytes.Trim(line, "\"\n"))
 	}
 }

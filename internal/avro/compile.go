@@ -123,7 +123,7 @@ func (c *compiler) field(f *spec.SchemaField, namespace string) (*node, error) {
 		return nil, err
 	}
 	if logical, ok := f.Props["logicalType"].(string); ok && (n.Type.Kind == table.KindInt64 || n.Type.Kind == table.KindBytes) {
-		return nil, fmt.Errorf(`Avro ignores a logicalType beside "type"; put it inside, as in "type": {"type": …, "logicalType": %q}`, logical)
+		return nil, fmt.Errorf(`a logicalType beside "type" has no effect; put it inside, as in "type": {"type": …, "logicalType": %q}`, logical)
 	}
 	n.Name, n.Description, n.aliases = f.Name, f.Doc, f.Aliases
 	if name, ok := f.Props[nameProperty].(string); ok {

@@ -21,6 +21,8 @@ type Parser struct {
 	// InlineJSON takes a string in a JSON document, when bound for a JSON field, as a JSON string.
 	// Without it the string holds JSON text, which is how AppendJSON writes it.
 	InlineJSON bool
+	// IgnoreUnknown passes over the members of a JSON object that its struct has no field for.
+	IgnoreUnknown bool
 }
 
 // These errors mark text that one of Parser's fields would make readable, so that a caller
@@ -28,6 +30,7 @@ type Parser struct {
 var (
 	ErrDateOrder   = errors.New("the day or the month could come first")
 	ErrDecimalMark = errors.New("the separator could mark decimals or thousands")
+	ErrNoField     = errors.New("the schema has no such field")
 	ErrTimeDigits  = errors.New("it has more digits of a second than the field holds")
 )
 

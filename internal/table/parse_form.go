@@ -4,8 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-
-	"example.com/sluice/internal/fault"
 )
 
 // Form is a column together with what a richer schema, such as Avro's, says of how it is written.
@@ -51,14 +49,14 @@ func (f *Form) Absent() (Value, error) {
 	}
 }
 
-// Field returns the position of a struct's field, in any letter case. The error suggests a near name.
-func (f *Form) Field(name string) (int, error) {
+// field returns the position of a struct's field, in any letter case, or -1.
+func (f *Form) field(name string) int {
 	for i := range f.Fields {
 		if strings.EqualFold(f.Fields[i].Name, name) {
-			return i, nil
+			return i
 		}
 	}
-	return -1, errors.New("the schema has no such field" + fault.DidYouMean(name, f.Type.Fields.Names()))
+	return -1
 }
 
 // FieldError is a fault in one part of a row.

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/sluice/internal/fault"
 )
 
 // ParseJSON reads one JSON document as a value of type t, and is the inverse of AppendJSON. A scalar may
@@ -119,11 +121,17 @@ func (r *jsonReader) readStruct(f *Form) (Value, error) {
 	err := members(d, func(name string) (err error) {
 		// Fields usually come in the schema's order.
 		if i++; i >= len(f.Fields) || f.Fields[i].Name != name {
-			if i, err = f.Field(name); err != nil {
-				return err
-			}
+			i = f.field(name)
 		}
-		if given[i] {
+		switch {
+		case i < 0 && r.IgnoreUnknown:
+			if err := d.SkipValue(); err != nil {
+				return syntaxError(err)
+			}
+			return nil
+		case i < 0:
+			return fmt.Errorf("%w%s", ErrNoField, fault.DidYouMean(name, f.Type.Fields.Names()))
+		case given[i]:
 			return errRepeated
 		}
 		given[i] = true

@@ -37,7 +37,8 @@ func (p Parser) number(kind Kind, text string) (Value, error) {
 	if len(text) > maxNumberText {
 		return Null, errors.New("it has too many digits")
 	}
-	if isDigits(text) {
+	if whole, fraction, pointed := strings.Cut(strings.TrimPrefix(text, "-"), "."); isDigits(whole) &&
+		(!pointed || isDigits(fraction) && len(fraction) != 3 && p.Decimal != DecimalComma) {
 		return plainNumber(kind, text)
 	}
 	sign, text := cutSign(numberNoise.Replace(text))
@@ -137,6 +138,11 @@ func plainNumber(kind Kind, text string) (Value, error) {
 	if kind == KindInt64 {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return Int64(n), nil
+		}
+	}
+	if whole, fraction, _ := strings.Cut(text, "."); kind != KindInt64 && len(fraction) <= 9 && (fraction == "" || isDigits(fraction)) {
+		if unscaled, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil {
+			return Scaled(kind, unscaled, len(fraction)), nil
 		}
 	}
 	d, err := decimal.NewFromString(text)

@@ -100,7 +100,7 @@ func (p Parser) civil(text string) (c civil, err error) {
 	if len(text) > 100 {
 		return c, errNotDate
 	}
-	if c, ok := utcRFC3339(text); ok {
+	if c, ok := standard(text); ok {
 		return c, nil
 	}
 	text = compactISO.ReplaceAllString(narrowSpaces.Replace(strings.ToLower(text)), "${1}t$2:$3:$4")
@@ -133,17 +133,34 @@ func (p Parser) civil(text string) (c civil, err error) {
 	return c, err
 }
 
-// utcRFC3339 is the quick way through the form that programs write.
-func utcRFC3339(text string) (civil, bool) {
-	if !strings.HasSuffix(text, "Z") || len(text) > len("2006-01-02T15:04:05.999999Z") {
+// standard is the quick way through the forms that programs write.
+func standard(text string) (civil, bool) {
+	layout := time.RFC3339
+	switch {
+	case len(text) == len(time.DateOnly):
+		layout = time.DateOnly
+	case len(text) < len(time.DateTime) || text[4] != '-':
+		return civil{}, false
+	case text[len(time.DateOnly)] == ' ':
+		layout = time.DateTime
+	}
+	t, err := time.Parse(layout, text)
+	_, offset := t.Zone()
+	// The time package lets wild offsets pass, and drops digits below a nanosecond.
+	if err != nil || t.Year() == 0 || offset%900 != 0 || max(offset, -offset) > 14*3600 || hasTenDigitFraction(text) {
 		return civil{}, false
 	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil || t.Year() == 0 {
-		return civil{}, false
-	}
-	midnight := t.Truncate(24 * time.Hour)
-	return civil{hasDate: true, days: midnight.Unix() / secondsPerDay, micros: t.Sub(midnight).Microseconds(), finer: t.Nanosecond()%1000 != 0}, true
+	local := t.UTC().Add(time.Duration(offset) * time.Second)
+	midnight := local.Truncate(24 * time.Hour)
+	return civil{
+		hasDate: true, days: midnight.Unix() / secondsPerDay, micros: local.Sub(midnight).Microseconds(),
+		finer: t.Nanosecond()%1000 != 0, offset: int64(offset) * 1e6,
+	}, true
+}
+
+func hasTenDigitFraction(text string) bool {
+	mark := strings.IndexAny(text, ".,")
+	return mark >= 0 && len(text) > mark+10 && isDigits(text[mark+1:mark+11])
 }
 
 func zone(text string) (offset int64, err error) {

@@ -62,30 +62,37 @@ func explainTitles(h *header, cells cellReader, in *intake) error {
 func readRows(source *csvSource, h *header, cells *cellReader, in *intake) error {
 	reader := h.reader(source)
 	reader.ReuseRecord = true
-	for {
+	for ended := h.line; ; { // the line on which the last row ended
 		source.allowed = reader.InputOffset() + maxRowBytes
 		record, err := reader.Read()
 		syntax, malformed := errors.AsType[*csv.ParseError](err)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
+		case errors.Is(err, errRowTooLong):
+			return rowTooLong(ended + 1)
 		case malformed && syntax.Line > syntax.StartLine:
 			return unreadable(h.line+int64(syntax.StartLine), fmt.Errorf("a quoted cell runs on to line %d and does not end well; close its quote", h.line+int64(syntax.Line)))
 		case malformed:
-			in.reject(h.line+int64(syntax.Line), cells.inCell(len(record), errStrayQuote))
+			ended = h.line + int64(syntax.Line)
+			in.reject(ended, cells.inCell(len(record), errStrayQuote))
 			continue
-		case err != nil && !errors.Is(err, errRowTooLong):
+		case err != nil:
 			return err
 		}
 		start, _ := reader.FieldPos(0)
-		switch line := h.line + int64(start); {
-		case err != nil:
-			return rowTooLong(line)
-		case isBlank(record):
-		case h.repeats(record):
+		line := h.line + int64(start)
+		ended = line
+		for _, cell := range record {
+			ended += int64(strings.Count(cell, "\n"))
+		}
+		if h.repeats(record) {
 			in.note(line, "skipped, since it repeats the header")
-		default:
+		} else if !isBlank(record) {
 			row, invalid := cells.row(record)
+			if cells.doubt != nil {
+				return unreadable(line, cells.doubt)
+			}
 			if err := in.take(line, row, invalid); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +48,7 @@ func (s *Service) servePublish(w http.ResponseWriter, req *http.Request) {
 		Error string `json:"error,omitempty"`
 		client.Receipt
 	}
-	body := &patientReader{body: req.Body, control: control, patience: s.config.Patience}
+	body := &patientReader{body: req.Body, control: control, patience: s.config.MaxPause}
 	err := s.publishRequest(req, body, &reply.Receipt)
 	if err == nil {
 		writeJSON(w, http.StatusOK, reply)
@@ -120,6 +121,9 @@ type patientReader struct {
 func (r *patientReader) Read(p []byte) (int, error) {
 	_ = r.control.SetReadDeadline(time.Now().Add(r.patience)) // fails only where there is no connection
 	n, err := r.body.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, refuse(http.StatusRequestTimeout, "no more of the request came for %v; send the rows that are ready, and the rest in another", r.patience)
+	}
 	if r.ended = errors.Is(err, io.EOF); r.ended {
 		_ = r.control.SetReadDeadline(time.Time{})
 	}

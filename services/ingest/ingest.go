@@ -6,7 +6,6 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -19,22 +18,15 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-// What a Topic gets if it does not say.
-const (
-	DefaultPartitions = 1
-	DefaultRetention  = 7 * 24 * time.Hour
-)
-
 // Topic is the spec of an event topic.
 type Topic struct {
 	// Name lacks the installation's prefix.
 	Name   string
 	Schema *avro.Schema
 	// Key names the fields that make a record's key; see avro.EncodeKey.
-	Key []string
-	// Partitions may be 0, which leaves an existing topic as it is.
+	Key        []string
 	Partitions int32
-	// Retention is negative to keep records for ever.
+	// Retention keeps records for ever unless it is positive.
 	Retention time.Duration
 }
 
@@ -52,8 +44,10 @@ type Config struct {
 	MaxBytes int64
 	// MaxRequests bounds the requests being published at once. The default is 256.
 	MaxRequests int
-	// Patience bounds one wait for Kafka or for more of a request. The default is 30 seconds.
+	// Patience bounds one wait for Kafka. The default is 30 seconds.
 	Patience time.Duration
+	// MaxPause bounds one wait for more of a request, which may come from a slow pipe. The default is 10 minutes.
+	MaxPause time.Duration
 }
 
 // Service publishes to and tails topics. It is safe for concurrent use.
@@ -70,6 +64,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.MaxBytes = cmp.Or(config.MaxBytes, 1<<30)
 	config.Patience = cmp.Or(config.Patience, 30*time.Second)
+	config.MaxPause = cmp.Or(config.MaxPause, 10*time.Minute)
 	s := &Service{config: config, decoder: avro.NewDecoder(config.Registry), slots: make(chan struct{}, cmp.Or(config.MaxRequests, 256))}
 	err := s.SetTopics(ctx, config.Topics)
 	if err != nil {
@@ -120,15 +115,7 @@ func (s *Service) prepare(ctx context.Context, spec Topic) (t *topic, err error)
 	if t.encoder, err = avro.NewEncoder(ctx, s.config.Registry, avro.ValueSubject(t.name), spec.Schema, avro.Compatible); err != nil {
 		return nil, err
 	}
-	if spec.Partitions == 0 {
-		extent, err := s.config.Kafka.Extent(ctx, spec.Name)
-		if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
-			return nil, err
-		}
-		spec.Partitions = cmp.Or(int32(len(extent.End)), DefaultPartitions)
-	}
-	retention := max(cmp.Or(spec.Retention, DefaultRetention), 0)
-	return t, s.config.Kafka.Ensure(ctx, kafka.Topic{Name: spec.Name, Partitions: spec.Partitions, Retention: retention})
+	return t, s.config.Kafka.Ensure(ctx, kafka.Topic{Name: spec.Name, Partitions: spec.Partitions, Retention: max(spec.Retention, 0)})
 }
 
 func (t *topic) key(row table.Row) []byte {

@@ -13,9 +13,9 @@ import (
 func readJSONLines(text io.Reader, form *table.Form, o options, in *intake) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxRowBytes+len("\r\n"))
-	lines.Split(scanLines)
+	lines.Split(splitLines())
 	line, first := int64(0), true
-	for lines.Scan() {
+	for lines.Scan() && lines.Err() == nil {
 		line++
 		// Files that were joined keep their byte order marks.
 		data := bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark))
@@ -45,17 +45,24 @@ func readJSONLines(text io.Reader, form *table.Form, o options, in *intake) erro
 
 const byteOrderMark = "\ufeff"
 
-// scanLines also ends a line at a lone carriage return.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	switch end := bytes.IndexAny(data, "\r\n"); {
-	case end < 0:
-		return bufio.ScanLines(data, atEOF)
-	case data[end] == '\r' && end+1 == len(data) && !atEOF:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
-	default:
-		return end + 1, data[:end], nil
+// splitLines differs from bufio.ScanLines in that a lone carriage return ends a line,
+// and in that it does not search a long line anew after each read.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := searched
+		for end < len(data) && data[end] != '\n' && data[end] != '\r' {
+			end++
+		}
+		rest := data[end:]
+		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
+			searched = end
+			return 0, nil, nil
+		}
+		if searched = 0; bytes.HasPrefix(rest, []byte("\r\n")) {
+			return end + 2, data[:end], nil
+		}
+		return min(end+1, len(data)), data[:end], nil
 	}
 }
 

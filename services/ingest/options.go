@@ -47,6 +47,7 @@ func readOptions(req *http.Request) (options, error) {
 	}
 	return o, readQuery(req, map[string]setter{
 		"skip_invalid":   boolean(&o.skipInvalid),
+		"ignore_unknown": boolean(&o.parser.IgnoreUnknown),
 		"truncate_times": boolean(&o.parser.TruncateTimes),
 		"date_order":     choice(&o.parser.DateOrder, map[string]table.DateOrder{"dmy": table.DayFirst, "mdy": table.MonthFirst}),
 		"decimal":        choice(&o.parser.Decimal, map[string]table.DecimalMark{"point": table.DecimalPoint, "comma": table.DecimalComma}),
@@ -63,6 +64,8 @@ func remedy(err error) string {
 		return "; set the option decimal to point or comma"
 	case errors.Is(err, table.ErrTimeDigits):
 		return "; set the option truncate_times to drop them"
+	case errors.Is(err, table.ErrNoField) && !strings.HasSuffix(err.Error(), "?"): // a likely slip is better mended
+		return "; add it, or set the option ignore_unknown to leave it out"
 	case errors.Is(err, errNotUTF8):
 		return "; save it as UTF-8, or name its charset, such as windows-1252"
 	default:

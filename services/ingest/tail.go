@@ -157,7 +157,7 @@ func (t *tail) print(ctx context.Context, record *kgo.Record) error {
 // mark prints the cursor, if the caller has asked for that.
 func (t *tail) mark() {
 	if t.unmarked = 0; t.Cursor != nil {
-		fmt.Fprintf(t.out, "{%q:%q}\n", client.CursorField, t.cursor())
+		fmt.Fprintf(t.out, "%q\n", t.cursor())
 	}
 }
 
