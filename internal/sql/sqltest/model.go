@@ -40,15 +40,22 @@ func Compile(analyzer sql.Analyzer, models ...Model) (*model.Graph, error) {
 	return graph, faults.Err()
 }
 
-// Chain makes it likely that the next models read m.
+// Chain lets the next models read m.
 func (g *Generator) Chain(m Model) {
-	r := relation{from: m.Name.String(), key: m.MergeKey}
-	g.readable = append(g.readable, slices.Repeat([]relation{r}, len(g.readable))...)
+	g.chained = append(g.chained, relation{from: m.Name.String(), key: m.MergeKey})
+}
+
+// table chooses a source or an earlier model.
+func (g *Generator) table() relation {
+	if len(g.chained) > 0 && g.chance(25) {
+		return oneOf(g, g.chained...)
+	}
+	return oneOf(g, g.sources...)
 }
 
 // Keyed returns a model with the merge strategy and no windows.
 func (g *Generator) Keyed() Model {
-	d := &draft{Generator: g, leaf: func() relation { return oneOf(g, g.readable...) }}
+	d := &draft{Generator: g, leaf: g.table}
 	r := d.unique(d.relation(1 + g.rand.IntN(3)))
 	spec := g.spec(model.Merge, d.text("SELECT "+allColumns+" FROM "+r.from))
 	spec.MergeKey = r.key
@@ -100,7 +107,7 @@ func (g *Generator) Windowed() Model {
 
 // inWindow reads a table through one of the ways in which people write a time bound.
 func (d *draft) inWindow(zone string) relation {
-	r := oneOf(d.Generator, d.readable...)
+	r := d.table()
 	bound := strings.ReplaceAll(oneOf(d.Generator,
 		"t >= @window_start AND t < @window_end",
 		"t >= @window_start AND t < @window_end",
@@ -123,7 +130,7 @@ func (d *draft) inWindow(zone string) relation {
 		return bounded
 	}
 	// The other table has no bound but the one that it inherits.
-	other := oneOf(d.Generator, d.readable...).from
+	other := d.table().from
 	near := oneOf(d.Generator,
 		"r.t <= l.t AND r.t > TIMESTAMP_SUB(l.t, INTERVAL 2 DAY)", "DATE(r.t) = DATE(l.t) - 1", "DATE_DIFF(DATE(l.t), DATE(r.t), DAY) BETWEEN 0 AND 1")
 	return relation{}.as(oneOf(d.Generator,

@@ -15,16 +15,16 @@ import (
 type Generator struct {
 	rand *rand.Rand
 	rows map[table.Name][]table.Row
-	// readable is what a new model can select from, and models counts those made so far.
-	readable []relation
-	models   int
+	// sources and chained are what a new model can select from, and models counts those made so far.
+	sources, chained []relation
+	models           int
 }
 
 // New returns a generator whose sources have a few rows.
 func New(seed uint64) *Generator {
 	g := &Generator{rand: rand.New(rand.NewPCG(seed, 0)), rows: map[table.Name][]table.Row{}}
 	for _, source := range Sources {
-		g.readable = append(g.readable, source.relations()...)
+		g.sources = append(g.sources, source.relations()...)
 		for range 3 + g.rand.IntN(8) {
 			g.put(source, g.row())
 		}
