@@ -1,2 +1,41 @@
-// Package bench measures Sluice beside its peers. docs/benchmarks.md has the commands and the figures.
+// Package bench holds what the benchmarks in its folders share. docs/benchmarks.md has their commands and figures.
 package bench
+
+import (
+	"os/exec"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Must stops the benchmark on an error.
+func Must(b testing.TB, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+// Median returns the middle sample.
+func Median(samples []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
+
+// Usage is what a process took.
+type Usage struct {
+	Wall, CPU time.Duration
+	PeakMB    float64
+}
+
+// Measure runs a command that must succeed.
+func Measure(b testing.TB, command *exec.Cmd) Usage {
+	b.Helper()
+	began := time.Now()
+	output, err := command.CombinedOutput()
+	if err != nil {
+		b.Fatalf("%s: %v\n%s", command, err, output[max(0, len(output)-4000):])
+	}
+	state := command.ProcessState
+	return Usage{Wall: time.Since(began), CPU: state.UserTime() + state.SystemTime(), PeakMB: float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+}

@@ -1,0 +1,152 @@
+package models
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"example.com/sluice/bench"
+	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/analyze"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/duckdb"
+	"example.com/sluice/services/derive"
+)
+
+var payments = flag.Int("payments", 20_000_000, "how many payments BenchmarkUserSpend makes, by a tenth as many users")
+
+const (
+	changedRows = 1000
+	rounds      = 5
+	spendQuery  = `SELECT u.id AS user_id, u.locale, SUM(p.amount) AS total_spent, COUNT(*) AS payments
+  FROM shop.users u JOIN shop.payments p ON p.user_id = u.id WHERE u.verified %s GROUP BY u.id, u.locale`
+	shopSnapshot = `version: 1
+tables:
+  users: {key: [id], schema: [{name: id, type: STRING}, {name: locale, type: STRING}, {name: verified, type: BOOL}]}
+  payments: {key: [id], schema: [{name: id, type: INT64}, {name: user_id, type: STRING}, {name: amount, type: NUMERIC}, {name: round, type: INT64}]}
+`
+)
+
+var userSpend = table.Name{Dataset: "derived", Table: "user_spend"}
+
+// site is a warehouse and a project, whose inputs the benchmark writes as a loader would.
+type site struct {
+	derive.Config
+	b    *testing.B
+	path string
+}
+
+func newSite(b *testing.B, files map[string]string) *site {
+	folder := fstest.MapFS{}
+	for path, content := range files {
+		folder[path] = &fstest.MapFile{Data: []byte(content)}
+	}
+	p, faults := project.LoadFS(folder, func(string) (string, bool) { return "", false })
+	bench.Must(b, faults.Err())
+	analyzer, err := analyze.New()
+	bench.Must(b, err)
+	graph, faults := p.Compile(analyzer)
+	bench.Must(b, faults.Err())
+	s := &site{b: b, path: filepath.Join(b.TempDir(), "warehouse.duckdb")}
+	s.Config = derive.Config{Analyzer: analyzer, Graph: graph, Log: slog.New(slog.DiscardHandler), UntilIdle: true}
+	s.open()
+	b.Cleanup(func() { s.Warehouse.Close() })
+	return s
+}
+
+func (s *site) open() {
+	w, err := duckdb.Open(s.b.Context(), duckdb.Config{Path: s.path})
+	bench.Must(s.b, err)
+	s.Warehouse = w
+}
+
+func (s *site) analyze(text string) *sql.Query {
+	q, err := s.Analyzer.Analyze(text, sql.Env{Tables: s.Graph})
+	bench.Must(s.b, err)
+	return q
+}
+
+// upsert replaces an input's rows by their ids.
+func (s *site) upsert(name, rows string) {
+	ctx := s.b.Context()
+	parsed, err := table.ParseName(name)
+	bench.Must(s.b, err)
+	input, _ := s.Graph.Input(parsed)
+	bench.Must(s.b, s.Warehouse.Ensure(ctx, warehouse.Table{Name: parsed, Schema: input.Schema, Key: input.Key}))
+	writer, err := s.Warehouse.Claim(ctx, "loader")
+	bench.Must(s.b, err)
+	c := writer.Next()
+	c.Writes = []warehouse.Write{{Table: parsed, Rows: s.analyze(rows), Scope: warehouse.Scope{Keys: s.analyze("SELECT id FROM (" + rows + ")")}}}
+	_, err = s.Warehouse.Commit(ctx, c)
+	bench.Must(s.b, err)
+}
+
+// derive times all that the service does to catch up, from planning to the synced commit.
+func (s *site) derive() time.Duration {
+	began := time.Now()
+	bench.Must(s.b, derive.Run(s.b.Context(), s.Config))
+	return time.Since(began)
+}
+
+func numbers(n int) string {
+	return fmt.Sprintf("(SELECT high * 1000 + low AS i FROM UNNEST(GENERATE_ARRAY(0, %d)) high, UNNEST(GENERATE_ARRAY(0, 999)) low)", n/1000-1)
+}
+
+// change updates payments that are scattered over the table and over the users.
+func (s *site) change(round int) {
+	s.upsert("shop.payments", fmt.Sprintf("SELECT id, user_id, amount + 1 AS amount, %d AS round FROM shop.payments WHERE MOD(id, %d) = %[1]d", round, *payments/changedRows))
+}
+
+// BenchmarkUserSpend times one keyed model after a small change, beside its full runs and dbt's on the same file.
+func BenchmarkUserSpend(b *testing.B) {
+	s := newSite(b, map[string]string{
+		"sluice.yaml": `sources: {shop: {url: "${URL}"}}`, "schemas/sources/shop.yaml": shopSnapshot,
+		"models/derived/user_spend.yaml": "merge_key: user_id\nquery: |\n  " + fmt.Sprintf(spendQuery, ""),
+	})
+	users := *payments / 10
+	s.upsert("shop.users", "SELECT 'u' || CAST(i AS STRING) AS id, IF(MOD(i, 3) = 0, 'en-US', 'pt-BR') AS locale, MOD(i, 19) != 0 AS verified FROM "+numbers(users))
+	s.upsert("shop.payments", fmt.Sprintf("SELECT i AS id, 'u' || CAST(MOD(MOD(i * 48271, 2147483647), %d) AS STRING) AS user_id, "+
+		"CAST(MOD(i, 5000) AS NUMERIC) AS amount, 0 AS round FROM %s", users, numbers(*payments)))
+
+	times := map[string][]time.Duration{"first-build": {s.derive()}}
+	for round := 1; round <= rounds; round++ {
+		s.change(round)
+		times["incremental"] = append(times["incremental"], s.derive())
+	}
+	if difference, err := derive.Verify(b.Context(), s.Config, userSpend); err != nil || !difference.None() {
+		b.Fatalf("the table differs from its query: %+v, %v", difference, err)
+	}
+	for range 3 {
+		_, err := derive.Submit(b.Context(), s.Config, derive.Request{Model: userSpend, Full: true})
+		bench.Must(b, err)
+		times["rebuild"] = append(times["rebuild"], s.derive())
+	}
+
+	// dbt's incremental model is written by hand, and needs the column round. It would miss deletes and changed users.
+	d := newDBT(b, s.path)
+	d.write("models/whole.sql", "{{ config(materialized='table') }}"+fmt.Sprintf(spendQuery, ""))
+	d.write("models/changed.sql", "{{ config(materialized='incremental', unique_key='user_id') }}"+fmt.Sprintf(spendQuery,
+		"{% if is_incremental() %} AND u.id IN (SELECT user_id FROM shop.payments WHERE round = (SELECT MAX(round) FROM shop.payments)) {% endif %}"))
+	bench.Must(b, s.Warehouse.Close())
+	d.run("changed")
+	for round := rounds + 1; round <= rounds+3; round++ {
+		s.open()
+		s.change(round)
+		bench.Must(b, s.Warehouse.Close())
+		times["dbt-incremental"] = append(times["dbt-incremental"], d.run("changed"))
+		times["dbt-table"] = append(times["dbt-table"], d.run("whole"))
+	}
+
+	for name, samples := range times {
+		b.ReportMetric(bench.Median(samples).Seconds(), name+"-s")
+	}
+	full := min(times["first-build"][0], bench.Median(times["rebuild"]))
+	b.ReportMetric(float64(full)/float64(bench.Median(times["incremental"])), "times-faster")
+	b.ReportMetric(0, "ns/op")
+}
