@@ -1,12 +1,14 @@
 package registry_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	spec "github.com/twmb/avro"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -127,14 +129,16 @@ func TestFranzGoProducesAndConsumes(t *testing.T) {
 		type event struct {
 			A int64 `avro:"a"`
 		}
-		ctx, topic := t.Context(), cluster.Name("events")
+		ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
+		defer cancel()
+		topic := cluster.Name("events")
 		if err := cluster.Ensure(ctx, kafka.Topic{Name: "events", Partitions: 1}); err != nil {
 			t.Fatal(err)
 		}
 		var header sr.ConfluentHeader
 		created := must(must(sr.NewClient(sr.URLs(serve(t, cluster)))).CreateSchema(ctx, avro.ValueSubject(topic), sr.Schema{Schema: record("a")}))
 		value := must(must(spec.Parse(created.Schema.Schema)).AppendEncode(must(header.AppendEncode(nil, created.ID, nil)), &event{42}))
-		client := kafkatest.Client(t, cluster, kgo.ConsumeTopics(topic))
+		client := kafkatest.Client(t, cluster, kgo.ConsumeTopics(topic), kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()))
 		must(client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: value}).First())
 
 		fetches := client.PollRecords(ctx, 1)
