@@ -25,6 +25,10 @@ const (
 	Tombstone Op = ""
 )
 
+// RowColumn is the key that [Decoder] gives to a table that has none: a last, hidden column that holds the position
+// at which the row came. It is not in the records. Such a table has no Update and no Delete.
+const RowColumn = table.HiddenPrefix + "row"
+
 // Change is one change to one table.
 type Change struct {
 	Op       Op
@@ -49,9 +53,20 @@ type Change struct {
 	Unchanged []int
 	// OldKey is set on the Create that ends a key change. The Delete of OldKey has the position just before.
 	OldKey table.Row
+	// InSnapshot says that the rows of the snapshot in progress have this change already, so it must not be applied
+	// to them. It is set only in a table with no key, where a change that is applied twice doubles a row.
+	InSnapshot bool
 
 	// Committed is when the source committed the change, by the source's clock, or when a Read was read.
 	Committed time.Time
 	// Transaction is the source's name for the transaction, if it has one.
 	Transaction string
+}
+
+// Image returns the row that the change is about: Row, or Before for a Delete.
+func (c *Change) Image() table.Row {
+	if c.Op == Delete {
+		return c.Before
+	}
+	return c.Row
 }

@@ -15,10 +15,12 @@ import (
 // To go from one cut to the next, for each table of the next:
 //
 //   - If the table is new or its Snapshot.ID differs, a snapshot begins. Start from no rows at its Ends,
-//     and read nothing before them. Such a cut always has the snapshot in progress.
+//     and read nothing before them. Such a cut always has the snapshot in progress, and covers no change of its
+//     epoch. So an earlier copy of the table that goes on taking the changes other than Read misses none.
 //   - Otherwise take the records from the earlier cut's Ends up to, but not including, this cut's Ends,
 //     and drop those whose epoch is not this cut's: a new epoch sends again all that follows the last cut.
 //     Apply the rest in order of position, matching their columns to the cut's schema by name.
+//     Of two records with one position, apply the first. A snapshot's rows take no change that is InSnapshot.
 //     A column that a record lacks is NULL, and one that the cut's schema lacks has been dropped.
 //
 // While a snapshot is in progress the rows are no state that the source ever had, and must stay hidden.
@@ -47,15 +49,18 @@ type Table struct {
 	// Name is the table's name in the warehouse, SOURCE.TABLE.
 	Name table.Name `json:"name"`
 	// Namespace is the schema or database that holds the table in the source.
-	Namespace string   `json:"namespace"`
-	Topic     string   `json:"topic"`
-	Key       []string `json:"key"`
+	Namespace string `json:"namespace"`
+	Topic     string `json:"topic"`
+	// Key is [RowColumn] alone if the table has none.
+	Key []string `json:"key"`
 	// SchemaID is the registry's id for the table's current envelope. [Decoder.Schema] gives its columns.
 	SchemaID int `json:"schema_id"`
 	// Dropped lists the columns that the table has lost since its snapshot began.
 	Dropped []string `json:"dropped,omitempty"`
 	// Storage is the source's own note of how the table is stored, by which it notices changes that its log omits.
 	Storage string `json:"storage,omitempty"`
+	// Revision is the source's note of the updates and deletes that it had left out of its log when the snapshot began.
+	Revision string `json:"revision,omitempty"`
 	// Ends holds, for each partition, the offset after the last record that the cut covers.
 	// Partitions that are added to the topic lengthen it, and begin at 0.
 	Ends     []int64  `json:"ends"`
@@ -77,6 +82,8 @@ type Snapshot struct {
 	// From, until reading begins, is the commit position that the stream must reach first. Earlier changes
 	// that have no exact form are left out, and if there were any earlier changes, the ID is then replaced.
 	From uint64 `json:"from,omitempty"`
+	// Outdated, unless empty, says why the next cut will begin another snapshot.
+	Outdated string `json:"outdated,omitempty"`
 }
 
 // Table returns the state of the named table.

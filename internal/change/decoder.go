@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ type Decoder struct {
 // NewDecoder returns a decoder that asks the registry once for each schema.
 func NewDecoder(registry avro.Registry) *Decoder { return &Decoder{avro: avro.NewDecoder(registry)} }
 
-// Schema returns the table's columns in the envelope that has the given id.
+// Schema returns the table's columns in the envelope that has the given id, with [RowColumn] if it has no key.
 func (d *Decoder) Schema(ctx context.Context, id int) (table.Schema, error) {
 	cached, _ := d.columns.Load(id)
 	if columns, ok := cached.(table.Schema); ok {
@@ -34,6 +35,9 @@ func (d *Decoder) Schema(ctx context.Context, id int) (table.Schema, error) {
 	columns, ok := columnsOf(envelope.Columns())
 	if !ok {
 		return nil, fmt.Errorf("schema %d is not the envelope of a change; is this the registry that capture wrote to?", id)
+	}
+	if !slices.ContainsFunc(columns, func(c table.Column) bool { return c.Required }) {
+		columns = append(slices.Clip(columns), table.Column{Name: RowColumn, Type: table.Of(table.KindString), Required: true})
 	}
 	d.columns.Store(id, columns)
 	return columns, nil
@@ -55,8 +59,17 @@ func (d *Decoder) decode(ctx context.Context, record *kgo.Record) (c Change, err
 	if err := c.Position.UnmarshalText(header(record, positionHeader)); err != nil || record.Value == nil {
 		return c, err
 	}
+	c.InSnapshot = header(record, inSnapshotHeader) != nil
 	if err := d.decodeEnvelope(ctx, record.Value, &c); err != nil || c.Op == Truncate {
 		return c, err
+	}
+	if c.Schema[len(c.Schema)-1].Name == RowColumn {
+		if c.Op != Read && c.Op != Create {
+			return c, fmt.Errorf("operation %q needs a key, and the table has none", c.Op)
+		}
+		c.Key = table.Row{table.String(c.Position.String())}
+		c.Row = slices.Concat(c.Row, c.Key)
+		return c, nil
 	}
 	if c.Key, err = d.decodeKey(ctx, record.Key); err != nil {
 		return c, err

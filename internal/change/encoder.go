@@ -24,23 +24,26 @@ type Origin struct {
 
 // Encoder makes the records of one table in one schema. It is for one goroutine.
 type Encoder struct {
-	origin     Origin
-	schema     table.Schema
+	topic      string
 	keyColumns []int
-	key, value *avro.Encoder
-	scratch    []byte
+	key, value *avro.Encoder // key is nil if the table has none
+
+	// The rest is reused, so that a record takes two allocations however many columns it has.
+	envelope *envelope
+	keyRow   table.Row
+	scratch  []byte
 }
 
-// NewEncoder registers the table's key and envelope. In the envelope only the key's columns are required,
-// since a delete may carry nothing else.
+// NewEncoder registers the table's key, if it has one, and its envelope. In the envelope the key's columns,
+// and no others, are required, since a delete may carry nothing else.
 func NewEncoder(ctx context.Context, registry avro.Registry, origin Origin, schema table.Schema, key []string) (*Encoder, error) {
-	e := &Encoder{origin: origin, schema: schema.Nullable()}
+	e, schema := &Encoder{topic: origin.Topic, keyRow: make(table.Row, len(key))}, schema.Nullable()
 	for _, name := range key {
 		i := schema.Index(name)
 		if i < 0 {
 			return nil, fmt.Errorf("encode %s: the key's column %s is not in the schema", origin.Topic, name)
 		}
-		e.schema[i].Required = true
+		schema[i].Required = true
 		e.keyColumns = append(e.keyColumns, i)
 	}
 	register := func(subject, name string, columns table.Schema) (*avro.Encoder, error) {
@@ -51,12 +54,15 @@ func NewEncoder(ctx context.Context, registry avro.Registry, origin Origin, sche
 		return avro.NewEncoder(ctx, registry, subject, s, avro.AnyChange)
 	}
 	var err error
-	if e.key, err = register(avro.KeySubject(origin.Topic), "Key", e.schema.Pick(key...)); err != nil {
+	if len(key) > 0 {
+		if e.key, err = register(avro.KeySubject(origin.Topic), "Key", schema.Pick(key...)); err != nil {
+			return nil, err
+		}
+	}
+	if e.value, err = register(avro.ValueSubject(origin.Topic), "Envelope", envelopeOf(schema)); err != nil {
 		return nil, err
 	}
-	if e.value, err = register(avro.ValueSubject(origin.Topic), "Envelope", envelopeOf(e.schema)); err != nil {
-		return nil, err
-	}
+	e.envelope = newEnvelope(origin, schema)
 	return e, nil
 }
 
@@ -64,83 +70,89 @@ func NewEncoder(ctx context.Context, registry avro.Registry, origin Origin, sche
 func (e *Encoder) SchemaID() int { return e.value.ID }
 
 // Key returns the key's columns of a row.
-func (e *Encoder) Key(row table.Row) table.Row {
-	key := make(table.Row, len(e.keyColumns))
+func (e *Encoder) Key(row table.Row) table.Row { return slices.Clone(e.pickKey(row)) }
+
+func (e *Encoder) pickKey(row table.Row) table.Row {
 	for i, column := range e.keyColumns {
-		key[i] = row[column]
+		e.keyRow[i] = row[column]
 	}
-	return key
+	return e.keyRow
 }
 
-// Encode returns the change's record, and after a Delete its tombstone. It ignores c.Schema, c.SchemaID
-// and c.Key: the key is taken from Row, or from Before for a Delete.
-func (e *Encoder) Encode(c Change) ([]*kgo.Record, error) {
-	record := &kgo.Record{Topic: e.origin.Topic, Headers: commonHeaders(c)}
-	var err error
-	if c.Op != Truncate {
-		keyed := c.Row
-		if c.Op == Delete {
-			keyed = c.Before
-		}
-		if record.Key, err = e.frame(e.key, e.Key(keyed)); err != nil {
-			return nil, err
-		}
-	}
-	if record.Value, err = e.frame(e.value, e.envelope(c)); err != nil {
-		return nil, err
-	}
-	if len(c.Unchanged) > 0 {
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: unchangedHeader, Value: formatColumns(c.Unchanged)})
-	}
-	if c.OldKey != nil {
-		oldKey, err := e.frame(e.key, c.OldKey)
-		if err != nil {
-			return nil, err
-		}
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: oldKeyHeader, Value: oldKey})
-	}
-	if c.Op == Delete {
-		return []*kgo.Record{record, {Topic: record.Topic, Key: record.Key, Headers: commonHeaders(c)}}, nil
-	}
-	return []*kgo.Record{record}, nil
+// HasKey reports whether a row has a value in each of the key's columns.
+func (e *Encoder) HasKey(row table.Row) bool {
+	return !slices.ContainsFunc(e.keyColumns, func(i int) bool { return row[i].IsNull() })
 }
 
-// frame encodes in a reused buffer, so that the result takes one allocation of the right size.
-func (e *Encoder) frame(encoder *avro.Encoder, row table.Row) ([]byte, error) {
-	framed, err := encoder.Append(e.scratch[:0], row)
+// SameKey reports whether two rows have the same key.
+func (e *Encoder) SameKey(a, b table.Row) bool {
+	return !slices.ContainsFunc(e.keyColumns, func(i int) bool { return !a[i].Equal(b[i]) })
+}
+
+// maxScratch is the largest buffer that an encoder keeps.
+const maxScratch = 64 << 10
+
+// Encode returns the change's record. It ignores c.Schema, c.SchemaID and c.Key: the key is taken from Row,
+// or from Before for a Delete. The record of a Truncate, or of a table with no key, has none.
+func (e *Encoder) Encode(c Change) (*kgo.Record, error) {
+	now := time.Now()
+	fields, err := e.envelope.fill(c, now)
 	if err != nil {
 		return nil, err
 	}
-	const keep = 64 << 10
-	if cap(framed) > keep {
-		return framed, nil
-	}
-	e.scratch = framed
-	return slices.Clone(framed), nil
-}
-
-func (e *Encoder) envelope(c Change) table.Row {
-	after := c.Row
-	if len(c.Unchanged) > 0 {
-		after = slices.Clone(after)
-		for _, i := range c.Unchanged {
-			after[i] = placeholder(e.schema[i].Type)
+	text := strconv.AppendInt(e.scratch[:0], c.Epoch, 10)
+	epochEnd := len(text)
+	text = c.Position.appendText(text)
+	positionEnd := len(text)
+	if e.key != nil && c.Op != Truncate {
+		if text, err = e.key.Append(text, e.pickKey(c.Image())); err != nil {
+			return nil, err
 		}
 	}
-	transaction := table.Null
-	if c.Transaction != "" {
-		transaction = table.Struct(table.String(c.Transaction), table.Int64(c.Position.Ordinal+1))
+	keyEnd := len(text)
+	if text, err = e.value.Append(text, fields); err != nil {
+		return nil, err
 	}
-	source := table.Struct(
-		table.String(e.origin.Connector), table.String(e.origin.Source),
-		table.Int64(c.Committed.UnixMilli()), table.Int64(c.Committed.UnixMicro()), table.String(strconv.FormatBool(c.Op == Read)),
-		table.String(e.origin.Database), table.String(e.origin.Namespace), table.String(e.origin.Table))
-	return table.Row{image(c.Before), image(after), source, transaction, table.String(string(c.Op)), table.Int64(time.Now().UnixMilli())}
+	if cap(text) <= maxScratch {
+		e.scratch, text = text, slices.Clone(text)
+	} else {
+		e.scratch = nil
+	}
+
+	block := &struct {
+		kgo.Record
+		headers [3]kgo.RecordHeader
+	}{headers: [...]kgo.RecordHeader{
+		{Key: formatHeader, Value: recordFormat},
+		{Key: epochHeader, Value: text[:epochEnd]},
+		{Key: positionHeader, Value: text[epochEnd:positionEnd]},
+	}}
+	record := &block.Record
+	record.Topic, record.Timestamp, record.Headers, record.Value = e.topic, now, block.headers[:], text[keyEnd:]
+	if keyEnd > positionEnd {
+		record.Key = text[positionEnd:keyEnd]
+	}
+	return record, e.addRareHeaders(record, c)
 }
 
-func image(row table.Row) table.Value {
-	if row == nil {
-		return table.Null
+func (e *Encoder) addRareHeaders(record *kgo.Record, c Change) error {
+	if len(c.Unchanged) > 0 {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: unchangedHeader, Value: formatColumns(c.Unchanged)})
 	}
-	return table.Struct(row...)
+	if c.InSnapshot {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: inSnapshotHeader, Value: []byte("true")})
+	}
+	if c.OldKey != nil {
+		oldKey, err := e.key.Append(nil, c.OldKey)
+		if err != nil {
+			return err
+		}
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: oldKeyHeader, Value: oldKey})
+	}
+	return nil
+}
+
+// TombstoneOf returns the record that follows a Delete's. Call it before that one is given to a producer.
+func TombstoneOf(deletion *kgo.Record) *kgo.Record {
+	return &kgo.Record{Topic: deletion.Topic, Key: deletion.Key, Headers: deletion.Headers}
 }

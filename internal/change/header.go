@@ -1,6 +1,7 @@
 package change
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -9,28 +10,15 @@ import (
 )
 
 const (
-	formatHeader    = "sluice.format"
-	epochHeader     = "sluice.epoch"
-	positionHeader  = "sluice.position"
-	unchangedHeader = "sluice.unchanged" // a JSON array of the columns' places, from 0
-	oldKeyHeader    = "sluice.old_key"   // framed like a record's key
-
-	recordFormat = "1"
+	formatHeader     = "sluice.format"
+	epochHeader      = "sluice.epoch"
+	positionHeader   = "sluice.position"
+	unchangedHeader  = "sluice.unchanged" // a JSON array of the columns' places, from 0
+	oldKeyHeader     = "sluice.old_key"   // framed like a record's key
+	inSnapshotHeader = "sluice.in_snapshot"
 )
 
-// commonHeaders returns the headers that every record has. Their values share one allocation.
-func commonHeaders(c Change) []kgo.RecordHeader {
-	text := append(make([]byte, 0, 64), recordFormat...)
-	epoch := len(text)
-	text = strconv.AppendInt(text, c.Epoch, 10)
-	position := len(text)
-	text = c.Position.appendText(text)
-	return []kgo.RecordHeader{
-		{Key: formatHeader, Value: text[:epoch]},
-		{Key: epochHeader, Value: text[epoch:position]},
-		{Key: positionHeader, Value: text[position:]},
-	}
-}
+var recordFormat = []byte("1")
 
 func header(record *kgo.Record, key string) []byte {
 	for _, h := range record.Headers {
@@ -46,7 +34,7 @@ func Epoch(record *kgo.Record) (int64, error) {
 	switch format := header(record, formatHeader); {
 	case format == nil:
 		return 0, fmt.Errorf("the record has no %s header; only capture may write to a table's topic", formatHeader)
-	case string(format) != recordFormat:
+	case !bytes.Equal(format, recordFormat):
 		return 0, fmt.Errorf("the record's format is version %.20q, and this Sluice reads version %s; upgrade Sluice", format, recordFormat)
 	}
 	epoch, err := strconv.ParseInt(string(header(record, epochHeader)), 10, 64)

@@ -67,7 +67,7 @@ func run(ctx context.Context, config Config) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		return err
+		return cmp.Or(context.Cause(s.work), err)
 	}
 	return s.drain(s.loop(ctx))
 }

@@ -76,24 +76,42 @@ func (c *cutter) seal() {
 	}
 }
 
-// cutNow begins a cut at the last boundary, once the one in flight is written. The stream goes on meanwhile.
+// cutNow begins a cut that is as up to date as can be.
 func (s *session) cutNow() error {
 	if s.stale {
-		if err := s.plan(s.work, requests{next: s.at.Requests}); err != nil {
+		if err := s.replan(); err != nil {
 			return err
 		}
 	}
+	s.passProbes()
+	return s.beginCut()
+}
+
+// betweenCuts gives snapshots new ids in a cut that covers no records. Readers skip what such a cut covers,
+// so the tables that they show until the snapshots finish would otherwise miss changes.
+func (s *session) betweenCuts(renew func() error) error {
+	if len(s.cuts.sealed) > 0 {
+		if err := s.beginCut(); err != nil {
+			return err
+		}
+	}
+	if err := renew(); err != nil {
+		return err
+	}
+	return s.beginCut()
+}
+
+// beginCut begins a cut at the last boundary, once the one in flight is written. The stream goes on meanwhile.
+func (s *session) beginCut() error {
 	if err := s.awaitCut(); err != nil {
 		return err
 	}
-	s.passProbes()
 	cut, batches := s.at, s.cuts.sealed
 	cut.Tables = make([]change.Table, len(s.tables))
 	for i, t := range s.tables {
-		cut.Tables[i] = t.durable()
-		t.announced = true
+		cut.Tables[i] = t.durable(cut.Position.Commit)
 	}
-	s.cuts.sealed, s.cuts.due, s.cuts.writing = nil, false, true
+	s.cuts.sealed, s.cuts.due, s.cuts.writing = nil, s.probePassed(), true
 	s.cuts.rest = time.After(max(cutInterval, time.Duration(len(s.tables))*cutIntervalPerTable))
 	s.background.Go(func() {
 		cut, err := s.write(cut, batches)

@@ -5,9 +5,12 @@ import (
 	"time"
 )
 
+// After a chore, restFactor times as long must pass before it is done again, so that the stream has most of the time.
+const restFactor = 4
+
 // loop runs until ctx ends, something fails, or UntilIdle is met.
 func (s *session) loop(ctx context.Context) error {
-	heartbeat := time.NewTicker(s.Heartbeat)
+	heartbeat := time.NewTimer(s.Heartbeat)
 	defer heartbeat.Stop()
 	stop, failed := ctx.Done(), s.work.Done()
 	for !s.idle() {
@@ -17,7 +20,7 @@ func (s *session) loop(ctx context.Context) error {
 		var err error
 		select {
 		case event := <-s.events:
-			err = s.handle(event)
+			err = s.handleWaiting(event)
 		case result := <-s.cuts.written:
 			err = s.finishCut(result)
 		case <-s.cuts.rest:
@@ -25,7 +28,9 @@ func (s *session) loop(ctx context.Context) error {
 		case <-s.snapshots.rest:
 			s.snapshots.rest = nil
 		case <-heartbeat.C:
+			began := time.Now()
 			err = s.beat()
+			heartbeat.Reset(max(s.Heartbeat, restFactor*time.Since(began)))
 		case <-stop:
 			return nil
 		case <-failed:
@@ -38,9 +43,20 @@ func (s *session) loop(ctx context.Context) error {
 	return nil
 }
 
+// handleWaiting handles an event and those that wait behind it, which saves a turn of the loop for each.
+// It stops early if a snapshot can take a step.
+func (s *session) handleWaiting(event Event) error {
+	for waiting := len(s.events); ; waiting-- {
+		if err := s.handle(&event); err != nil || waiting == 0 || s.snapshotsReady() {
+			return err
+		}
+		event = <-s.events
+	}
+}
+
 // advance does the work that waits for nothing.
 func (s *session) advance() error {
-	if s.snapshots.active && s.snapshots.rest == nil && !s.inTransaction {
+	if s.snapshotsReady() {
 		if err := s.stepSnapshots(); err != nil {
 			return err
 		}
@@ -52,7 +68,8 @@ func (s *session) advance() error {
 }
 
 func (s *session) idle() bool {
-	return s.UntilIdle && !s.cuts.last.Complete.Before(s.started) && !s.cuts.last.Snapshotting()
+	last := &s.cuts.last
+	return s.UntilIdle && last.Position.Commit >= s.first.head && !last.Complete.Before(s.first.time) && !last.Snapshotting()
 }
 
 // drain covers the transactions that are whole with a last cut, even if the next one has stopped the loop.
@@ -110,12 +127,16 @@ func (s *session) probe(ctx context.Context) error {
 	return nil
 }
 
-// passProbes advances the complete time as far as the last boundary allows.
+func (s *session) probePassed() bool {
+	return len(s.probes) > 0 && s.probes[0].head <= s.at.Position.Commit
+}
+
+// passProbes advances the complete time as far as the last boundary allows. The plan must not be stale.
 func (s *session) passProbes() {
-	for len(s.probes) > 0 && s.probes[0].head <= s.at.Position.Commit {
+	for s.probePassed() {
 		if s.probes[0].time.After(s.at.Complete) {
 			s.at.Complete = s.probes[0].time.UTC()
 		}
-		s.probes, s.cuts.due = s.probes[1:], true
+		s.probes = s.probes[1:]
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
@@ -26,6 +27,9 @@ func (s *session) plan(ctx context.Context, requests requests) error {
 	return nil
 }
 
+// replan is a plan that acts on no request.
+func (s *session) replan() error { return s.plan(s.work, requests{next: s.at.Requests}) }
+
 // abortAfterCut lets the cut in flight finish, and prevents any other.
 func (s *session) abortAfterCut(cause error) {
 	if s.awaitCut() == nil {
@@ -36,51 +40,42 @@ func (s *session) abortAfterCut(cause error) {
 // watch makes the source log the chosen tables, and describes them as they are once it does.
 func (s *session) watch(ctx context.Context) (Catalog, Selection, error) {
 	for {
-		catalog, chosen, err := s.survey(ctx, s.source)
+		catalog, err := s.source.Describe(ctx)
 		if err != nil {
-			return catalog, chosen, errors.Join(err, s.releaseUnfit(ctx, catalog))
+			return Catalog{}, Selection{}, err
 		}
-		names := make([]TableName, len(chosen.Tables))
-		for i, t := range chosen.Tables {
-			names[i] = t.Name
+		chosen, err := choose(s.Name, catalog, s.Tables)
+		if err != nil {
+			// What is captured stays watched, so that a misspelt name costs no snapshot. It is watched as it is now,
+			// since to watch a table as it was can make its writes fail.
+			kept := slices.DeleteFunc(slices.Clone(catalog.Tables), func(t Table) bool { return s.byName[t.Name] == nil || t.Unfit != "" })
+			_, watchErr := s.source.Watch(ctx, names(kept))
+			return Catalog{}, Selection{}, errors.Join(err, watchErr)
 		}
-		if altered, err := s.source.Watch(ctx, names); err != nil || !altered {
+		if altered, err := s.source.Watch(ctx, names(chosen.Tables)); err != nil || !altered {
 			return catalog, chosen, err
 		}
 	}
 }
 
-// releaseUnfit stops watching tables that have become unfit, since watching one can make its writes fail.
-// The others stay watched, so that a misspelt name costs no snapshot.
-func (s *session) releaseUnfit(ctx context.Context, catalog Catalog) error {
-	var fit []TableName
-	unfit := false
-	for _, t := range catalog.Tables {
-		switch {
-		case s.byName[t.Name] == nil:
-		case t.Unfit == "":
-			fit = append(fit, t.Name)
-		default:
-			unfit = true
-		}
+func names(tables []Table) []TableName {
+	names := make([]TableName, len(tables))
+	for i, t := range tables {
+		names[i] = t.Name
 	}
-	if !unfit {
-		return nil
-	}
-	_, err := s.source.Watch(ctx, fit)
-	return err
+	return names
 }
 
 func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, requests requests) error {
 	tables, byName := make([]*captured, len(chosen.Tables)), make(map[TableName]*captured, len(chosen.Tables))
-	reasons := make(map[*captured]string)
+	outdated := false
 	for i, now := range chosen.Tables {
 		t := s.byName[now.Name]
 		if t == nil {
 			t = s.newTable(now.Name)
 		}
 		tables[i], byName[now.Name] = t, t
-		reason, err := s.snapshotReason(t, now, requests)
+		reason, err := s.snapshotReason(ctx, t, now, requests)
 		if err != nil {
 			return err
 		}
@@ -95,11 +90,10 @@ func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, 
 				reason = "its topic has lost records"
 			}
 		}
-		if err := s.redefine(ctx, t, now); err != nil {
-			return err
-		}
 		if reason != "" {
-			reasons[t] = reason
+			t.state.Snapshot.Outdated, outdated = reason, true // it keeps its old description until the snapshot begins
+		} else if err := s.redefine(ctx, t, now); err != nil {
+			return err
 		}
 	}
 	for _, warning := range chosen.Warnings {
@@ -107,18 +101,29 @@ func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, 
 			s.Logger.Warn(warning)
 		}
 	}
-	s.tables, s.byName, s.at.Warnings, s.at.Requests = tables, byName, chosen.Warnings, requests.next
-	if len(reasons) == 0 {
+	switchOver := func() {
+		s.tables, s.byName, s.at.Warnings, s.at.Requests = tables, byName, chosen.Warnings, requests.next
+	}
+	if !outdated {
+		switchOver()
 		return nil
 	}
 	head, err := s.source.Head(ctx)
 	if err != nil {
 		return err
 	}
-	for t, reason := range reasons {
-		s.beginSnapshot(t, head, reason)
-	}
-	return nil
+	return s.betweenCuts(func() error {
+		for i, t := range tables {
+			if reason := t.state.Snapshot.Outdated; reason != "" {
+				if err := s.redefine(ctx, t, chosen.Tables[i]); err != nil {
+					return err
+				}
+				s.beginSnapshot(t, head, reason)
+			}
+		}
+		switchOver()
+		return nil
+	})
 }
 
 func (s *session) newTable(name TableName) *captured {
@@ -134,7 +139,7 @@ func (s *session) newTable(name TableName) *captured {
 
 // snapshotReason says why a table, now so described, must be read afresh. It returns "" if it need not be,
 // and an error if that would change the warehouse table in a way that no one has asked for.
-func (s *session) snapshotReason(t *captured, now Table, requests requests) (string, error) {
+func (s *session) snapshotReason(ctx context.Context, t *captured, now Table, requests requests) (string, error) {
 	if t.state.Snapshot.ID == "" {
 		return "it is new", nil
 	}
@@ -147,8 +152,17 @@ func (s *session) snapshotReason(t *captured, now Table, requests requests) (str
 		}
 		return "", fmt.Errorf("table %s: %s; to replace the warehouse table, run %s", now.Name, conflict, snapshotCommand(s.Name, now.Name.Table))
 	}
+	if reason := t.state.Snapshot.Outdated; reason != "" {
+		return reason, nil
+	}
 	if name, ok := t.revived(now.Schema); ok {
 		return fmt.Sprintf("column %s was dropped and added again", name), nil
 	}
-	return s.source.Rewritten(t.Table, now), nil
+	if i := slices.IndexFunc(t.unplanned, func(name string) bool { return now.Schema.Index(name) < 0 }); i >= 0 {
+		return fmt.Sprintf("column %s came and went, and may have been another one renamed", t.unplanned[i]), nil
+	}
+	if now.Revision != t.state.Revision && !t.state.Snapshot.InProgress && time.Now().After(t.restsUntil) {
+		return "it has no key, and rows may have been updated or deleted", nil
+	}
+	return s.source.Rewritten(ctx, t.Table, now)
 }

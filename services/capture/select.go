@@ -28,27 +28,25 @@ func Describe(ctx context.Context, config Config) (Selection, error) {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}
 	defer source.Close()
-	_, chosen, err := config.survey(ctx, source)
+	chosen, err := config.survey(ctx, source)
 	if err != nil {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}
 	return chosen, nil
 }
 
-// survey returns the catalog even if the choice fails.
-func (c Config) survey(ctx context.Context, source Source) (Catalog, Selection, error) {
+func (c Config) survey(ctx context.Context, source Source) (Selection, error) {
 	catalog, err := source.Describe(ctx)
 	if err != nil {
-		return Catalog{}, Selection{}, err
+		return Selection{}, err
 	}
-	chosen, err := choose(c.Name, catalog, c.Tables)
-	return catalog, chosen, err
+	return choose(c.Name, catalog, c.Tables)
 }
 
 // choose picks the tables that patterns match. A table that is missing or unfit is an error if it
 // is named outright, and otherwise a warning. All errors are reported together.
 func choose(source string, catalog Catalog, patterns []string) (Selection, error) {
-	var chosen Selection
+	chosen := Selection{Warnings: slices.Clone(catalog.Warnings)}
 	var faults []error
 	outright := make(map[TableName]bool) // has every match
 	for _, t := range catalog.Tables {
@@ -120,6 +118,9 @@ func missing(name string, catalog Catalog) error {
 
 // unfitColumns says why the warehouse could not hold the columns, or returns "".
 func unfitColumns(schema table.Schema) string {
+	if len(schema) == 0 {
+		return "it has no columns; add one"
+	}
 	seen := make(map[string]string, len(schema))
 	for _, c := range schema {
 		if c.Hidden() {

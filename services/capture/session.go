@@ -20,14 +20,15 @@ const (
 	drainPatience = 10 * time.Second
 	// deliveryPatience is how long a record may wait for Kafka.
 	deliveryPatience = time.Minute
-	eventBuffer      = 128
+	eventBuffer      = 256
 )
 
 // session is one epoch of a source's capture. One goroutine owns its state; the stream and the cut in
 // flight run beside it and talk to it by channels.
 type session struct {
 	Config
-	started time.Time
+	// first is the probe that the session began with.
+	first probe
 
 	// work outlives Run's context by drainPatience. Its cause is the first failure outside the owner.
 	work       context.Context
@@ -57,7 +58,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, config Config) *session {
-	s := &session{Config: config, started: time.Now(), events: make(chan Event, eventBuffer), cuts: newCutter()}
+	s := &session{Config: config, events: make(chan Event, eventBuffer), cuts: newCutter()}
 	s.work, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.background.Go(func() {
 		select {
@@ -102,16 +103,18 @@ func (s *session) start(ctx context.Context) (err error) {
 	if err := s.attach(ctx, requests); err != nil {
 		return err
 	}
-	if err := s.plan(ctx, requests); err != nil {
-		return err
-	}
 	if err := s.probe(ctx); err != nil {
 		return err
 	}
 	// An earlier epoch may have sent positions up to here. Snapshot rows must not reuse them.
-	s.snapshots.notBefore = s.probes[0].head
-	from := s.boundary()
-	s.background.Go(func() { s.abort(s.source.Stream(s.work, from, s.events)) })
+	s.first, s.snapshots.notBefore = s.probes[0], s.probes[0].head
+	for _, t := range s.tables {
+		t.moves.scannedBefore = s.first.head
+	}
+	if err := s.plan(ctx, requests); err != nil {
+		return err
+	}
+	s.background.Go(func() { s.abort(s.source.Stream(s.work, s.events)) })
 	s.Logger.Info("capture started", "epoch", s.at.Epoch, "tables", len(s.tables))
 	return s.cutNow()
 }
@@ -150,17 +153,14 @@ func (s *session) attach(ctx context.Context, requests requests) error {
 		s.Logger.Warn("reading the source again", "cause", err)
 	}
 	// A source that cannot be captured should not be made to keep its log.
-	if _, _, err := s.survey(ctx, s.source); err != nil {
+	if _, err := s.survey(ctx, s.source); err != nil {
 		return err
 	}
+	s.Logger.Info("asking the source to keep its log, which waits for its open transactions")
 	from, err := s.source.Attach(ctx, reader, "")
 	if err != nil {
 		return err
 	}
 	s.at.Position, s.at.Resume = change.Point(s.at.Position.History+1, from.Commit), from.Resume
 	return nil
-}
-
-func (s *session) boundary() Boundary {
-	return Boundary{Commit: s.at.Position.Commit, Resume: s.at.Resume}
 }

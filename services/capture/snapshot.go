@@ -13,15 +13,15 @@ import (
 // A snapshot reads chunks between the stream's transactions. A chunk sees every transaction sent before it,
 // so it never takes a row back in time. It may also see later ones, which the stream then sends anyway.
 // So the rows are a true state of the table once the stream has passed the moment of the last chunk.
+//
+// A table with no key cannot take a change twice. It is read as of one moment, and the changes which that
+// moment saw are marked when the stream sends them.
 
 const (
 	chunkBytes     = 8 << 20
 	firstChunkRows = 64 // chunks start small, since the rows may be huge
 	// notYetPause is how long to wait for a table that cannot be read yet.
 	notYetPause = 250 * time.Millisecond
-	// Moved rows are read again recheckRows at a time. Past maxRechecks, the whole table is.
-	recheckRows = 32
-	maxRechecks = 10_000
 )
 
 // snapshotter paces the snapshots of a session.
@@ -37,31 +37,44 @@ type snapshotter struct {
 
 // beginSnapshot starts to read a table afresh, once the stream has reached head.
 func (s *session) beginSnapshot(t *captured, head uint64, reason string) {
-	t.state.Snapshot = change.Snapshot{ID: rand.Text()[:12], InProgress: true, EverComplete: t.state.Snapshot.EverComplete, From: head}
-	t.state.Dropped, t.rechecks, t.spoiled, t.announced = nil, nil, false, false
-	s.snapshots.active, s.snapshots.allRead, s.cuts.due = true, false, true
-	s.snapshots.notBefore = max(s.snapshots.notBefore, head)
-	if reason != "" {
-		s.Logger.Info("snapshot begun", "table", t.Name, "reason", reason)
-	}
+	t.renewSnapshot()
+	t.state.Snapshot.From, t.spoiled = head, s.inTransaction
+	s.snapshots.active, s.snapshots.allRead, s.snapshots.notBefore = true, false, max(s.snapshots.notBefore, head)
+	s.Logger.Info("snapshot begins", "table", t.Name, "reason", reason)
 }
 
-// stepSnapshots takes one step. It is called between transactions.
+// renewSnapshot gives the table a snapshot with a new id, which disowns every record so far.
+func (t *captured) renewSnapshot() {
+	t.state.Snapshot = change.Snapshot{ID: rand.Text()[:12], InProgress: true, EverComplete: t.state.Snapshot.EverComplete}
+	t.state.Dropped, t.state.Revision = nil, t.Revision
+	t.moves, t.saw, t.reading, t.spoiled = moves{}, nil, 0, false
+}
+
+func (s *session) snapshotsReady() bool {
+	return s.snapshots.active && s.snapshots.rest == nil && !s.inTransaction && s.at.Position.Commit >= s.snapshots.notBefore
+}
+
+// stepSnapshots takes one step, once they are ready.
 func (s *session) stepSnapshots() error {
 	if s.stale {
-		if err := s.plan(s.work, requests{next: s.at.Requests}); err != nil {
+		if err := s.replan(); err != nil || !s.snapshotsReady() {
 			return err
 		}
 	}
-	if s.at.Position.Commit < s.snapshots.notBefore {
-		return nil
-	}
 	s.snapshots.rest = time.After(0)
-	next := slices.IndexFunc(s.tables, (*captured).unread)
+	// A table with no key is read to its end before any other.
+	next := slices.IndexFunc(s.tables, func(t *captured) bool { return t.saw != nil && t.unread() })
+	if next < 0 {
+		next = slices.IndexFunc(s.tables, (*captured).unread)
+	}
 	switch {
 	case next >= 0:
 		return s.readNext(s.tables[next])
 	case s.snapshots.allRead:
+		// A table may have been rewritten while it was read, in which case the plan begins again.
+		if err := s.replan(); err != nil || !s.snapshots.allRead {
+			return err
+		}
 		s.finishSnapshots()
 		return nil
 	default:
@@ -72,14 +85,6 @@ func (s *session) stepSnapshots() error {
 }
 
 func (s *session) readNext(t *captured) error {
-	if t.spoiled {
-		// Changes from before the snapshot may have been left out, or be of rows that vanished unlogged.
-		s.beginSnapshot(t, 0, "")
-	}
-	t.state.Snapshot.From = 0
-	if !t.announced {
-		return s.cutNow() // readers ignore whatever precedes a snapshot's first cut
-	}
 	began := time.Now()
 	switch err := s.readChunk(t); {
 	case errors.Is(err, ErrNotYet):
@@ -92,19 +97,31 @@ func (s *session) readNext(t *captured) error {
 		return fmt.Errorf("snapshot of table %s: %w", t.Name, err)
 	}
 	// The more changes are waiting, the longer the stream's turn, up to half of the time.
-	t.waiting, s.snapshots.rest = "", time.After(time.Since(began)*time.Duration(len(s.events))/eventBuffer)
+	took := time.Since(began)
+	t.waiting, t.reading, s.snapshots.rest = "", t.reading+took, time.After(took*time.Duration(len(s.events))/eventBuffer)
 	return nil
 }
 
 func (s *session) readChunk(t *captured) error {
 	progress := &t.state.Snapshot
 	request := ChunkRequest{
-		Table: t.Table, After: progress.Cursor, Only: t.rechecks[:min(len(t.rechecks), recheckRows)],
+		Table: t.Table, After: progress.Cursor, Only: t.moves.next(),
 		MaxRows: min(max(2*t.chunkRows, 1), s.ChunkRows), MaxBytes: chunkBytes,
 	}
 	chunk, err := s.source.ReadChunk(s.work, request)
 	if err != nil {
 		return err
+	}
+	if t.unbegun() {
+		if err := s.beginReading(t, chunk); err != nil {
+			return err
+		}
+	}
+	var head uint64
+	if chunk.Last || len(request.Only) > 0 {
+		if head, err = s.source.Head(s.work); err != nil {
+			return err
+		}
 	}
 	position, now := s.at.Position, time.Now()
 	for _, row := range chunk.Rows {
@@ -116,24 +133,28 @@ func (s *session) readChunk(t *captured) error {
 	s.cuts.seal()
 	s.at.Position, s.cuts.due = position, true
 	if len(request.Only) > 0 {
-		t.rechecks = t.rechecks[len(request.Only):]
+		t.moves.read(len(request.Only), s.at.Position.Commit, head)
 		return nil
 	}
+	t.moves.scannedBefore = head
 	progress.Rows += int64(len(chunk.Rows))
 	progress.Cursor, progress.Scanned, t.chunkRows = chunk.Cursor, chunk.Last, len(chunk.Rows)
 	return nil
 }
 
-// recheck has a row read again that moved to a new key without all its values. Readers take those from
-// the old key, which the snapshot may have missed or read too late.
-func (s *session) recheck(t *captured, cursor string) {
-	if progress := t.state.Snapshot; progress.Cursor == "" && !progress.Scanned {
-		return // every row is still to be read
+// beginReading makes way for a snapshot's first chunk.
+func (s *session) beginReading(t *captured, first Chunk) (err error) {
+	if t.spoiled {
+		if err := s.betweenCuts(func() error { t.renewSnapshot(); return nil }); err != nil {
+			return err
+		}
 	}
-	s.snapshots.allRead = false
-	if t.rechecks = append(t.rechecks, cursor); len(t.rechecks) > maxRechecks {
-		t.state.Snapshot, t.rechecks = rewound(t.state.Snapshot), nil
+	t.state.Snapshot.From = 0
+	if t.keyless() {
+		t.saw = first.Saw
+		t.sawBefore, err = s.source.Head(s.work)
 	}
+	return err
 }
 
 // rewound returns a snapshot that reads every row again, over those that it has sent.
@@ -147,6 +168,9 @@ func (s *session) finishSnapshots() {
 	for _, t := range s.tables {
 		if progress := t.state.Snapshot; progress.InProgress {
 			t.state.Snapshot = change.Snapshot{ID: progress.ID, EverComplete: true, Rows: progress.Rows}
+			if t.saw != nil {
+				t.saw, t.restsUntil = nil, time.Now().Add(restFactor*t.reading)
+			}
 			s.Logger.Info("snapshot finished", "table", t.Name, "rows", progress.Rows)
 		}
 	}

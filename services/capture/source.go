@@ -29,20 +29,23 @@ type Source interface {
 
 	// Rewritten says why rows of a table may have changed, unseen by the log, between an earlier
 	// description and the latest. It returns "" if none did. Of was, only Schema and Storage are set.
-	Rewritten(was, now Table) (reason string)
+	Rewritten(ctx context.Context, was, now Table) (reason string, err error)
 
 	// Head returns a commit position above that of every transaction committed before the call.
 	// Stream reaches a boundary at or past it even if nothing more is written.
 	Head(ctx context.Context) (uint64, error)
 
-	// Stream sends the transactions that follow a boundary, whole and in commit order, each followed by
+	// Stream sends the transactions that follow Attach's boundary, whole and in commit order, each followed by
 	// a boundary of its own. It may send more boundaries between them. It returns only with an error,
 	// and holds no more than a few changes in memory however long the channel is full.
-	Stream(ctx context.Context, from Boundary, events chan<- Event) error
+	Stream(ctx context.Context, events chan<- Event) error
 
 	// ReadChunk reads rows as of one moment, holding no lock afterwards. That moment must see every transaction
 	// that Stream has sent, in this process or an earlier one, and every one whose changes to the table it will
 	// never send. If it cannot yet, or the table is no longer as described, the error is ErrNotYet.
+	//
+	// A table with no key is the exception: all its chunks are of the first one's moment, so a lock may be held
+	// between them, and its cursors are good only for the next call.
 	ReadChunk(ctx context.Context, request ChunkRequest) (Chunk, error)
 
 	// Release lets the source discard its log up to a boundary. It does not wait, and may have no effect.
@@ -73,6 +76,8 @@ type Catalog struct {
 	Connector string
 	Database  string
 	Tables    []Table
+	// Warnings are about the source as a whole.
+	Warnings []string
 }
 
 // TableName is a table's name in its source.
@@ -87,7 +92,10 @@ type Table struct {
 	Name TableName
 	// Schema has no required columns.
 	Schema table.Schema
-	Key    []string
+	// Key is empty if the log cannot tell the table's rows apart. Then the log has only inserts and truncates,
+	// and Revision changes soon after any row is updated or deleted.
+	Key      []string
+	Revision string
 	// Storage is kept in the cuts for [Source.Rewritten].
 	Storage string
 	// Unfit, unless empty, says why the table cannot be captured and how to mend that.
@@ -152,4 +160,6 @@ type Chunk struct {
 	// Cursor is the last row's. Last says that no row follows it.
 	Cursor string
 	Last   bool
+	// Saw, for a table with no key, reports whether the chunk's moment sees a transaction.
+	Saw func(*Transaction) bool
 }

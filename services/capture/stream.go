@@ -10,7 +10,7 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-func (s *session) handle(event Event) error {
+func (s *session) handle(event *Event) error {
 	if event.Shape == nil {
 		s.pass(event.Boundary)
 		return nil
@@ -20,14 +20,21 @@ func (s *session) handle(event Event) error {
 	s.inTransaction, s.ordinal = true, s.ordinal+2
 	t := s.byName[event.Shape.Name]
 	if t == nil {
+		s.stale = true // it may be a captured table under a new name
 		return nil
 	}
-	err := s.sendChange(t, event, position)
-	early := position.Commit < t.state.Snapshot.From
+	// A change from before a snapshot may be left out, or be of a row that has vanished unlogged.
+	early := position.Commit < t.state.Snapshot.From || t.keyless() && t.unbegun()
 	t.spoiled = t.spoiled || early
-	var fault faultError
-	switch {
-	case !errors.As(err, &fault):
+	err := s.sendChange(t, event, position)
+	if early {
+		t.unplanned = nil
+	}
+	if err == nil {
+		return nil
+	}
+	switch _, fault := errors.AsType[faultError](err); {
+	case !fault:
 		return err
 	case early:
 		return nil // the snapshot that is about to be read has the outcome
@@ -42,7 +49,7 @@ func (s *session) pass(b Boundary) {
 	s.cuts.seal()
 	if b.Commit > s.at.Position.Commit {
 		s.at.Position, s.at.Resume = change.Point(s.at.Position.History, b.Commit), b.Resume
-		s.passProbes()
+		s.cuts.due = s.cuts.due || s.probePassed()
 	}
 }
 
@@ -52,7 +59,7 @@ type faultError struct{ error }
 
 func (f faultError) Unwrap() error { return f.error }
 
-func (s *session) sendChange(t *captured, event Event, position change.Position) error {
+func (s *session) sendChange(t *captured, event *Event, position change.Position) error {
 	if event.Fault != nil {
 		return faultError{event.Fault}
 	}
@@ -63,15 +70,18 @@ func (s *session) sendChange(t *captured, event Event, position change.Position)
 	c := change.Change{
 		Op: event.Op, Position: position, Row: event.Row, Before: event.Before, Unchanged: event.Unchanged,
 		Committed: event.Transaction.Committed, Transaction: event.Transaction.ID,
+		InSnapshot: t.saw != nil && position.Commit < t.sawBefore && t.saw(event.Transaction),
+	}
+	if t.keyless() && (c.Op == change.Update || c.Op == change.Delete) {
+		return faultError{errors.New("a row was updated or deleted, and the table has no key; give it one")}
 	}
 	if c.Before == nil {
 		return s.send(encoder, c)
 	}
-	oldKey := encoder.Key(c.Before)
-	if slices.ContainsFunc(oldKey, table.Value.IsNull) {
-		return faultError{fmt.Errorf("a change does not give its row's key %v; make the source log that key", t.Key)}
+	if !encoder.HasKey(c.Before) {
+		return faultError{fmt.Errorf("a change does not give %s; make the source log that key", describeKey(t.Key))}
 	}
-	if c.Op != change.Update || slices.EqualFunc(oldKey, encoder.Key(c.Row), table.Value.Equal) {
+	if c.Op != change.Update || encoder.SameKey(c.Before, c.Row) {
 		return s.send(encoder, c)
 	}
 	removal := c
@@ -79,10 +89,10 @@ func (s *session) sendChange(t *captured, event Event, position change.Position)
 	if err := s.send(encoder, removal); err != nil {
 		return err
 	}
+	c.Op, c.Position, c.Before, c.OldKey = change.Create, position.Next(), nil, encoder.Key(c.Before)
 	if len(c.Unchanged) > 0 && t.state.Snapshot.InProgress {
-		s.recheck(t, event.Cursor)
+		s.moved(t, position.Commit, c.OldKey, encoder.Key(c.Row), event.Cursor)
 	}
-	c.Op, c.Position, c.Before, c.OldKey = change.Create, position.Next(), nil, oldKey
 	return s.send(encoder, c)
 }
 
@@ -101,6 +111,11 @@ func (s *session) encoderFor(t *captured, shape *Shape) (*change.Encoder, error)
 			return nil, err
 		}
 	}
+	for _, c := range shape.Schema {
+		if t.Schema.Index(c.Name) < 0 && !slices.Contains(t.state.Dropped, c.Name) {
+			t.unplanned = append(t.unplanned, c.Name)
+		}
+	}
 	t.shape, t.shapeEncoder, s.stale = shape, encoder, true
 	return encoder, nil
 }
@@ -110,19 +125,20 @@ const headerRoom = 16 << 10
 
 func (s *session) send(encoder *change.Encoder, c change.Change) error {
 	c.Epoch = s.at.Epoch
-	records, err := encoder.Encode(c)
-	if err == nil && len(records[0].Key)+len(records[0].Value) > kafka.MaxRecordBytes-headerRoom {
-		err = fmt.Errorf("it takes %d bytes, and a record holds under %d", len(records[0].Value), kafka.MaxRecordBytes)
+	record, err := encoder.Encode(c)
+	if err == nil && len(record.Key)+len(record.Value) > kafka.MaxRecordBytes-headerRoom {
+		err = fmt.Errorf("it takes %d bytes, and a record holds under %d", len(record.Value), kafka.MaxRecordBytes)
 	}
 	if err != nil {
-		row := c.Row
-		if row == nil {
-			row = c.Before
+		row := "a row"
+		if key := encoder.Key(c.Image()); len(key) > 0 {
+			row = "the row with key " + table.Struct(key...).String()
 		}
-		return faultError{fmt.Errorf("the row with key %s: %w; mend the row", table.Struct(encoder.Key(row)...), err)}
+		return faultError{fmt.Errorf("%s: %w; mend the row", row, err)}
 	}
-	for _, record := range records {
-		s.produce(record)
+	if c.Op == change.Delete {
+		defer s.produce(change.TombstoneOf(record))
 	}
+	s.produce(record)
 	return nil
 }

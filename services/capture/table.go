@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/kafka"
@@ -24,16 +25,34 @@ type captured struct {
 	shape        *Shape
 	shapeEncoder *change.Encoder
 
-	// announced says that a cut has had the snapshot's id.
-	announced bool
-	// spoiled says that changes have come under that id from before the snapshot's From.
+	// unplanned lists the columns that changes have had since the last plan, which that plan did not know.
+	unplanned []string
+
+	// spoiled says that changes have come under the snapshot's id which its rows must not take.
 	spoiled bool
-	// rechecks holds the cursors of rows to read again.
-	rechecks []string
+	moves   moves
 	// chunkRows is the size of the last chunk, and waiting says why the next could not be read.
 	chunkRows int
 	waiting   string
+
+	// saw tells the transactions that the snapshot of a table with no key has seen. All commit before sawBefore.
+	saw       func(*Transaction) bool
+	sawBefore uint64
+	// reading is the time spent on the snapshot's chunks, and restsUntil is when a new Revision may begin another.
+	reading    time.Duration
+	restsUntil time.Time
 }
+
+func (t *captured) keyless() bool { return len(t.Key) == 0 }
+
+// unbegun reports whether a snapshot in progress has yet to read its first chunk.
+func (t *captured) unbegun() bool {
+	progress := &t.state.Snapshot
+	return progress.InProgress && progress.Cursor == "" && !progress.Scanned
+}
+
+// rowKey is what a cut has for no key.
+var rowKey = []string{change.RowColumn}
 
 func sourceName(state change.Table) TableName {
 	return TableName{Namespace: state.Namespace, Table: state.Name.Table}
@@ -50,7 +69,13 @@ func (s *session) inherit(ctx context.Context) error {
 		}
 		t := &captured{
 			Table: Table{Name: sourceName(state), Schema: schema.Nullable(), Key: state.Key, Storage: state.Storage},
-			state: state, announced: true, spoiled: state.Snapshot.From != 0, chunkRows: firstChunkRows / 2,
+			state: state, spoiled: state.Snapshot.From != 0, chunkRows: firstChunkRows / 2,
+		}
+		if slices.Equal(state.Key, rowKey) {
+			t.Schema, t.Key = t.Schema.Visible(), nil
+			if t.unread() { // the moment at which it was being read is gone
+				t.state.Snapshot, t.spoiled = rewound(state.Snapshot), true
+			}
 		}
 		s.tables, s.byName[t.Name] = append(s.tables, t), t
 		s.snapshots.active = s.snapshots.active || state.Snapshot.InProgress
@@ -76,27 +101,37 @@ func (s *session) openTopic(ctx context.Context, t *captured) (lost bool, err er
 	return lost, s.Kafka.Ensure(ctx, topic)
 }
 
-// durable returns the table's part of a cut.
-func (t *captured) durable() change.Table {
+// durable returns the table's part of a cut at a commit position.
+func (t *captured) durable(commit uint64) change.Table {
 	state := t.state
 	state.Ends = slices.Clone(state.Ends)
-	if len(t.rechecks) > 0 {
-		state.Snapshot = rewound(state.Snapshot) // a crash would forget the rechecks
+	if len(t.moves.waiting) > 0 {
+		state.Snapshot = rewound(state.Snapshot) // a crash would forget the rows to read again
+	}
+	if t.saw != nil && commit < t.sawBefore {
+		state.Snapshot.Scanned = false // a crash would forget what the snapshot saw
 	}
 	return state
 }
 
 // unread reports whether a snapshot has more of the table to read.
 func (t *captured) unread() bool {
-	return t.state.Snapshot.InProgress && (!t.state.Snapshot.Scanned || len(t.rechecks) > 0)
+	return t.state.Snapshot.InProgress && (!t.state.Snapshot.Scanned || len(t.moves.waiting) > 0)
 }
 
 // conflict says why the warehouse table could not take rows of a new description, or returns "".
 func (t *captured) conflict(now Table) string {
 	if !slices.EqualFunc(t.Key, now.Key, strings.EqualFold) {
-		return fmt.Sprintf("its key was %v and is now %v", t.Key, now.Key)
+		return fmt.Sprintf("it had %s and now has %s", describeKey(t.Key), describeKey(now.Key))
 	}
 	return t.conflictWithChange(now.Schema)
+}
+
+func describeKey(key []string) string {
+	if len(key) == 0 {
+		return "no key"
+	}
+	return "the key (" + strings.Join(key, ", ") + ")"
 }
 
 // conflictWithChange says why the warehouse table could not take rows of a schema, or returns "".
@@ -137,6 +172,9 @@ func (s *session) redefine(ctx context.Context, t *captured, now Table) error {
 		}
 		t.encoder, t.shape, t.state.SchemaID, t.state.Key = encoder, nil, encoder.SchemaID(), now.Key
 	}
-	t.Table, t.state.Storage = now, now.Storage
+	t.Table, t.state.Storage, t.unplanned = now, now.Storage, nil
+	if t.keyless() {
+		t.state.Key = rowKey
+	}
 	return nil
 }

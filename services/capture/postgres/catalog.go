@@ -1,0 +1,168 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"example.com/sluice/services/capture"
+)
+
+// catalog is PostgreSQL's own at one moment. Reading it locks no table. It never changes once it is read.
+type catalog struct {
+	moment moment
+	// tables leaves out partitions.
+	tables []*relation
+	byOID  map[uint32]*relation
+	byName map[capture.TableName]*relation
+	types  types
+	// publications counts those of ours that exist.
+	publications int
+}
+
+// relation is a table or a partition.
+type relation struct {
+	relationRow
+	// columns has no dropped ones, and is empty for a partition.
+	columns []column
+	// leaves are the partitions that hold rows, in order of OID.
+	leaves []*relation
+}
+
+type relationRow struct {
+	OID, Root, File          uint32
+	Namespace, Name          string
+	Partitioned, IsPartition bool
+	Logged, FullIdentity     bool
+	Readable, Owned, Guarded bool
+	LastColumn               int16
+	// Identity lists the columns of the index by which the log tells rows apart, and KeySchemas its operators' schemas.
+	Identity, KeySchemas []string
+	// Filled lists the columns that were added with a default, which older rows show without holding it.
+	Filled []string
+	// Stamp changes whenever the definition of a column does.
+	Stamp string
+	// Publication is the one of ours that has the table, and Membership is new each time that it is added.
+	Publication string
+	Membership  uint32
+}
+
+type column struct {
+	Table, Type, Collation uint32
+	Number                 int16
+	Name                   string
+	Modifier               int32
+	Generated, Nested      bool
+}
+
+const stampOf = `(SELECT coalesce(string_agg(attnum || ':' || xmin, ' ' ORDER BY attnum), '') FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)`
+
+// The functions answer as of now, not of the query's moment, and give NULL for a table that has just been dropped.
+const relationsQuery = `
+SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid), c.relfilenode, n.nspname, c.relname, c.relkind = 'p', c.relispartition,
+	c.relpersistence = 'p' AND c.relkind <> 'f', c.relreplident = 'f',
+	coalesce(has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'), true), pg_has_role(c.relowner, 'USAGE'),
+	row_security_active(c.oid), c.relnatts,
+	ARRAY(SELECT a.attname FROM unnest(i.indkey) WITH ORDINALITY k(number, place)
+		JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.number WHERE k.place <= i.indnkeyatts ORDER BY k.place),
+	ARRAY(SELECT DISTINCT s.nspname FROM pg_opclass o JOIN pg_namespace s ON s.oid = o.opcnamespace
+		WHERE o.oid = ANY(i.indclass) AND s.nspname <> 'pg_catalog'),
+	ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing),
+	` + stampOf + `, coalesce(m.pubname, ''), coalesce(m.oid, 0)
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
+	AND CASE c.relreplident WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END
+LEFT JOIN LATERAL (SELECT p.pubname, r.oid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+	WHERE r.prrelid = c.oid AND p.pubname = ANY($1) ORDER BY p.pubname LIMIT 1) m ON true
+WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
+	AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+ORDER BY c.oid`
+
+const columnsQuery = `
+SELECT attrelid, atttypid, attcollation, attnum, attname, atttypmod, attgenerated <> '', attndims > 1
+FROM pg_attribute WHERE attrelid = ANY($1) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum`
+
+// current returns the catalog as it is now. Unless a transaction has ended since the last call, that takes one
+// trivial query. The caller has the main connection.
+func (s *source) current(ctx context.Context) (*catalog, error) {
+	now, err := readMoment(ctx, s.conn)
+	if err == nil && (s.latest == nil || s.latest.moment.text != now.text) {
+		err = pgx.BeginTxFunc(ctx, s.conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(pgx.Tx) (err error) {
+			s.latest, err = readCatalog(ctx, s.conn, s.publications())
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read PostgreSQL's catalog: %w", err)
+	}
+	return s.latest, nil
+}
+
+func readCatalog(ctx context.Context, conn *pgx.Conn, publications []string) (c *catalog, err error) {
+	c = &catalog{byOID: map[uint32]*relation{}, byName: map[capture.TableName]*relation{}}
+	if c.moment, err = readMoment(ctx, conn); err != nil {
+		return nil, err
+	}
+	if err := conn.QueryRow(ctx, "SELECT count(*) FROM pg_publication WHERE pubname = ANY($1)", publications).Scan(&c.publications); err != nil {
+		return nil, err
+	}
+	rows, err := queryAll[relationRow](ctx, conn, relationsQuery, publications)
+	if err != nil {
+		return nil, err
+	}
+	var oids []uint32
+	for _, row := range rows {
+		r := &relation{relationRow: row}
+		c.byOID[r.OID] = r
+		if !r.IsPartition {
+			c.tables, c.byName[r.name()], oids = append(c.tables, r), r, append(oids, r.OID)
+		}
+	}
+	for _, row := range rows {
+		if root := c.byOID[row.Root]; root != nil && row.IsPartition && !row.Partitioned {
+			root.leaves = append(root.leaves, c.byOID[row.OID])
+		}
+	}
+	columns, err := queryAll[column](ctx, conn, columnsQuery, oids)
+	if err != nil {
+		return nil, err
+	}
+	for _, col := range columns {
+		r := c.byOID[col.Table]
+		r.columns = append(r.columns, col)
+	}
+	c.types, err = readTypes(ctx, conn)
+	return c, err
+}
+
+func (r *relation) name() capture.TableName {
+	return capture.TableName{Namespace: r.Namespace, Table: r.Name}
+}
+
+func (r *relation) quoted() string { return quote(r.Namespace, r.Name) }
+
+// target names the table's rows in a statement: with its partitions, but without tables that inherit from it.
+func (r *relation) target() string {
+	if r.Partitioned {
+		return r.quoted()
+	}
+	return "ONLY " + r.quoted()
+}
+
+// stores returns the relations that hold the table's rows.
+func (r *relation) stores() []*relation {
+	if r.Partitioned {
+		return r.leaves
+	}
+	return []*relation{r}
+}
+
+func (r *relation) storeOIDs() []uint32 {
+	var oids []uint32
+	for _, store := range r.stores() {
+		oids = append(oids, store.OID)
+	}
+	return oids
+}

@@ -1,0 +1,120 @@
+package postgres
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/services/capture"
+)
+
+// layout turns the texts of a table's columns into rows. It is for one goroutine.
+type layout struct {
+	shape   *capture.Shape
+	columns []column
+	codecs  []codec
+	// key holds the places of the key's columns.
+	key   []int
+	arena *arena
+}
+
+// field is one column of a row as PostgreSQL sends it.
+type field struct {
+	kind byte
+	text string
+}
+
+// The kinds of field, as pgoutput marks them.
+const (
+	nullField      = 'n'
+	unchangedField = 'u'
+	textField      = 't'
+)
+
+// layout returns the layout of some columns of a table, which need not be those that it has now.
+func (s *source) layout(c *catalog, r *relation, columns []column) *layout {
+	l := &layout{shape: &capture.Shape{Name: r.name()}, columns: columns, arena: &arena{}}
+	for _, col := range columns {
+		chosen := asText
+		if !col.Nested && !slices.ContainsFunc(s.asString, func(entry string) bool { return names(entry, r.name(), col.Name) }) {
+			chosen = c.types.codec(col.Type, col.Modifier, s.server.MoneyScale)
+		}
+		l.codecs, l.shape.Schema = append(l.codecs, chosen), append(l.shape.Schema, table.Column{Name: col.Name, Type: chosen.Type})
+	}
+	for _, name := range s.key(r) {
+		if i := slices.IndexFunc(columns, func(c column) bool { return c.Name == name }); i >= 0 {
+			l.key = append(l.key, i)
+		}
+	}
+	return l
+}
+
+// row has NULL for the fields that are not text.
+func (l *layout) row(fields []field) (table.Row, error) {
+	row := l.arena.row(len(fields))
+	for i, f := range fields {
+		if f.kind != textField {
+			continue
+		}
+		var exact bool
+		if row[i], exact = l.codecs[i].parse(f.text); !exact {
+			return nil, l.inexact(fields, i)
+		}
+	}
+	return row, nil
+}
+
+func (l *layout) inexact(fields []field, i int) error {
+	row, c := "a row", l.shape.Schema[i]
+	if len(l.key) > 0 {
+		row = "the row with key " + l.cursor(fields)
+	}
+	return fmt.Errorf("%s has %s in column %s, which %s cannot hold; change the value, or list %s.%[3]s under the source's as_string",
+		row, table.Quote(fields[i].text), c.Name, c.Type, l.shape.Name.Table)
+}
+
+// cursor is a JSON array of the key's texts.
+func (l *layout) cursor(fields []field) string {
+	texts := make([]string, len(l.key))
+	for i, place := range l.key {
+		texts[i] = fields[place].text
+	}
+	cursor, _ := json.Marshal(texts) // strings always marshal
+	return string(cursor)
+}
+
+// arena hands out pieces of larger blocks, so that neither a value nor a row takes an allocation of its own.
+type arena struct {
+	texts  strings.Builder
+	values []table.Value
+}
+
+const (
+	blockBytes  = 32 << 10
+	blockValues = 512
+)
+
+func (a *arena) text(data []byte) string {
+	if len(data) > blockBytes/4 {
+		a.values = nil // or the block would keep many large values alive
+		return string(data)
+	}
+	if a.texts.Cap()-a.texts.Len() < len(data) {
+		a.texts.Reset()
+		a.texts.Grow(blockBytes)
+	}
+	start := a.texts.Len()
+	a.texts.Write(data)
+	return a.texts.String()[start:]
+}
+
+func (a *arena) row(columns int) table.Row {
+	if len(a.values) < columns || a.values == nil {
+		a.values = make([]table.Value, max(columns, blockValues))
+	}
+	row := a.values[:columns:columns]
+	a.values = a.values[columns:]
+	return row
+}

@@ -1,0 +1,165 @@
+// Package postgres is the source for PostgreSQL, read by logical replication with pgoutput.
+//
+// It keeps one replication slot and two publications. A table whose rows the log cannot tell apart is in the
+// one that publishes no updates or deletes, because PostgreSQL would otherwise refuse those statements.
+//
+// Snapshots and the stream both receive values as text, under the same settings, and share one parser.
+// So a value is the same whichever way it comes.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"example.com/sluice/services/capture"
+)
+
+// Config locates a database.
+type Config struct {
+	// URL is a postgres:// URL. No error repeats its password.
+	URL string
+	// AsString lists, as TABLE.COLUMN, the columns to capture as PostgreSQL prints them, whatever their types.
+	AsString []string
+}
+
+const (
+	oldestVersion = 14_0000
+	// connectPatience bounds a connection's set-up, unless the URL does, and patience a call that reads no rows.
+	connectPatience = 10 * time.Second
+	patience        = time.Minute
+	// closePatience bounds a goodbye.
+	closePatience = 2 * time.Second
+)
+
+// settings fix the text of values, and undo whatever the database or role sets that would cut capture short.
+var settings = map[string]string{
+	"client_encoding":                     "UTF8",
+	"DateStyle":                           "ISO",
+	"IntervalStyle":                       "iso_8601",
+	"TimeZone":                            "UTC",
+	"bytea_output":                        "hex",
+	"extra_float_digits":                  "3",
+	"search_path":                         "pg_catalog",
+	"standard_conforming_strings":         "on",
+	"row_security":                        "off", // a policy then fails a query, instead of hiding rows
+	"default_transaction_isolation":       "read committed",
+	"default_transaction_read_only":       "off",
+	"synchronous_commit":                  "local",
+	"statement_timeout":                   "0",
+	"lock_timeout":                        "0",
+	"idle_in_transaction_session_timeout": "0",
+	"wal_sender_timeout":                  "60s",
+	"jit":                                 "off",
+}
+
+type source struct {
+	config   *pgx.ConnConfig
+	asString []string
+	server   server
+
+	// mu guards conn and latest, which the stream uses too.
+	mu     sync.Mutex
+	conn   *pgx.Conn
+	latest *catalog
+	// described is the catalog behind the last Describe.
+	described *catalog
+
+	// name is the slot's, and the stem of the publications'. It and replication are set by Attach.
+	name        string
+	replication *replication
+
+	pending pending
+	// settled holds the memberships whose tables' earlier writers have been added to pending.
+	settled map[uint32]bool
+	scan    *scan
+}
+
+// server is what is read once.
+type server struct {
+	Database, User, WALLevel string
+	Version                  int
+	Standby, Counts          bool
+	MoneyScale               int
+}
+
+const serverQuery = `SELECT current_database(), current_user, current_setting('wal_level'), current_setting('server_version_num')::int,
+	pg_is_in_recovery(), current_setting('track_counts')::bool, scale(0::money::numeric)`
+
+// Opener returns the way to a database.
+func Opener(config Config) capture.Opener {
+	return func(ctx context.Context) (capture.Source, error) {
+		parsed, err := parseURL(config.URL)
+		if err != nil {
+			return nil, err
+		}
+		s := &source{config: parsed, asString: config.AsString, settled: map[uint32]bool{}}
+		if s.conn, err = s.connect(ctx); err != nil {
+			return nil, err
+		}
+		if s.server, err = queryOne[server](ctx, s.conn, serverQuery); err == nil && s.server.Version < oldestVersion {
+			err = fmt.Errorf("PostgreSQL %d is too old; upgrade to %d or later", s.server.Version/1_0000, oldestVersion/1_0000)
+		}
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		return s, nil
+	}
+}
+
+// parseURL gives no detail of a fault, since it could be part of the password.
+func parseURL(url string) (*pgx.ConnConfig, error) {
+	_, rest, _ := strings.Cut(url, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	config, err := pgx.ParseConfig(url)
+	if at := strings.LastIndex(rest, "@"); err != nil || at >= 0 && strings.ContainsAny(rest[:at], "@/") {
+		return nil, errors.New("the URL is not valid; write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, with any " +
+			"@ / ? # or % in a part percent-encoded, and check the options and the files that they name")
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectPatience)
+	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool { // a name has any letter case
+		return name == "replication" || strings.EqualFold(name, "TimeZone") || strings.HasSuffix(strings.ToLower(name), "style")
+	})
+	maps.Copy(config.RuntimeParams, settings)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "sluice")
+	return config, nil
+}
+
+func (s *source) connect(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, s.config)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the source's url, and that PostgreSQL is running", err)
+	}
+	return conn, nil
+}
+
+// control takes the main connection for a short call, until done is called.
+func (s *source) control(ctx context.Context) (_ context.Context, done func()) {
+	s.mu.Lock()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	return ctx, func() {
+		cancel()
+		s.mu.Unlock()
+	}
+}
+
+func (s *source) Close() {
+	s.endScan()
+	s.detach()
+	hangUp(s.conn.PgConn())
+}
+
+func hangUp(conn *pgconn.PgConn) {
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	defer cancel()
+	conn.Close(ctx)
+}

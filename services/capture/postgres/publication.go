@@ -1,0 +1,75 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/services/capture"
+)
+
+// keyed and keyless name the publications, for tables with a key and for those with none.
+func (s *source) keyed() string   { return s.name }
+func (s *source) keyless() string { return s.name + "_inserts" }
+
+func (s *source) publications() []string { return []string{s.keyed(), s.keyless()} }
+
+// createPublications makes both anew, and empty. They must be older than the slot, which reads the catalog as it was.
+func (s *source) createPublications(ctx context.Context) error {
+	_, err := s.conn.Exec(ctx, fmt.Sprintf(`DROP PUBLICATION IF EXISTS %s, %s;
+		CREATE PUBLICATION %[1]s WITH (publish_via_partition_root = true);
+		CREATE PUBLICATION %[2]s WITH (publish_via_partition_root = true, publish = 'insert, truncate')`, s.keyed(), s.keyless()))
+	if hasCode(err, noPrivilege) {
+		err = fmt.Errorf("%w; run GRANT CREATE ON DATABASE %s TO %s", err, quote(s.server.Database), quote(s.server.User))
+	}
+	if err != nil {
+		return fmt.Errorf("create publication %s: %w", s.keyed(), err)
+	}
+	return nil
+}
+
+func (s *source) checkPublications(c *catalog) error {
+	if c.publications < len(s.publications()) {
+		return fmt.Errorf("%w: publication %s or %s has been dropped", capture.ErrGap, s.keyed(), s.keyless())
+	}
+	return nil
+}
+
+func (s *source) Watch(ctx context.Context, tables []capture.TableName) (bool, error) {
+	c := s.described
+	if err := s.checkPublications(c); err != nil {
+		return false, err
+	}
+	wanted := make(map[uint32]string, len(tables))
+	for _, name := range tables {
+		r := c.byName[name]
+		if wanted[r.OID] = s.keyed(); s.key(r) == nil {
+			wanted[r.OID] = s.keyless()
+		}
+	}
+	var statements []string
+	for _, r := range c.byOID {
+		want := wanted[r.OID]
+		if want == r.Publication {
+			continue
+		}
+		if s.scan != nil && s.scan.table == r.OID {
+			s.endScan()
+		}
+		if r.Publication != "" {
+			statements = append(statements, fmt.Sprintf("ALTER PUBLICATION %s DROP TABLE ONLY %s", r.Publication, r.quoted()))
+		}
+		if want != "" {
+			statements = append(statements, fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", want, r.quoted()))
+		}
+	}
+	ctx, done := s.control(ctx)
+	defer done()
+	// Each commits alone, so that no lock is held while another is awaited. None of these locks blocks a write.
+	for _, statement := range statements {
+		if _, err := s.conn.Exec(ctx, statement); err != nil && !hasCode(err, noTable, noSchema) {
+			return false, fmt.Errorf("%s: %w", strings.Replace(statement, " ONLY", "", 1), err)
+		}
+	}
+	return len(statements) > 0, nil
+}

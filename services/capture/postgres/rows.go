@@ -1,0 +1,96 @@
+package postgres
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/services/capture"
+)
+
+var errMalformed = errors.New("PostgreSQL sent a message that does not follow the pgoutput protocol")
+
+// rowOp returns the operation of a pgoutput message that carries rows.
+func rowOp(messageType byte) (change.Op, bool) {
+	switch messageType {
+	case 'I':
+		return change.Create, true
+	case 'U':
+		return change.Update, true
+	case 'D':
+		return change.Delete, true
+	}
+	return "", false
+}
+
+// rowReader reads those messages. They are nearly all of a stream, and pglogrepl allocates twice for each value.
+type rowReader struct {
+	arena         arena
+	before, after []field
+}
+
+// read takes the message after its type: the table's OID, the old row unless only a new one is needed, and any new row.
+func (r *rowReader) read(op change.Op, data []byte, layouts map[uint32]*layout) (capture.Event, error) {
+	if len(data) < 5 {
+		return capture.Event{}, errMalformed
+	}
+	l := layouts[binary.BigEndian.Uint32(data)]
+	if l == nil {
+		return capture.Event{}, errMalformed
+	}
+	data = data[4:]
+	hasBefore, hasAfter, ok := data[0] == 'K' || data[0] == 'O', op != change.Delete, true
+	if hasBefore {
+		r.before, data, ok = r.tuple(r.before[:0], data, len(l.columns))
+	}
+	if ok && hasAfter {
+		r.after, data, ok = r.tuple(r.after[:0], data, len(l.columns))
+	}
+	if !ok || len(data) > 0 || !hasBefore && !hasAfter {
+		return capture.Event{}, errMalformed
+	}
+
+	event := capture.Event{Shape: l.shape, Op: op}
+	if hasAfter {
+		for i, f := range r.after {
+			switch {
+			case f.kind != unchangedField:
+			case hasBefore && r.before[i].kind == textField:
+				r.after[i] = r.before[i]
+			default:
+				event.Unchanged = append(event.Unchanged, i)
+			}
+		}
+		event.Row, event.Fault = l.row(r.after)
+	}
+	if hasBefore && event.Fault == nil {
+		event.Before, event.Fault = l.row(r.before)
+		if len(event.Unchanged) > 0 {
+			event.Cursor = l.cursor(r.after)
+		}
+	}
+	return event, nil
+}
+
+// tuple reads a tag, a count and so many fields.
+func (r *rowReader) tuple(fields []field, data []byte, columns int) (_ []field, rest []byte, ok bool) {
+	if len(data) < 3 || int(binary.BigEndian.Uint16(data[1:])) != columns {
+		return nil, nil, false
+	}
+	data = data[3:]
+	for range columns {
+		switch {
+		case len(data) >= 1 && (data[0] == nullField || data[0] == unchangedField):
+			fields, data = append(fields, field{kind: data[0]}), data[1:]
+		case len(data) >= 5 && data[0] == textField:
+			size := uint64(binary.BigEndian.Uint32(data[1:]))
+			if data = data[5:]; size > uint64(len(data)) {
+				return nil, nil, false
+			}
+			fields, data = append(fields, field{kind: textField, text: r.arena.text(data[:size])}), data[size:]
+		default:
+			return nil, nil, false
+		}
+	}
+	return fields, data, true
+}

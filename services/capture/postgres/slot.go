@@ -1,0 +1,181 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"example.com/sluice/services/capture"
+)
+
+// evictAfter is how long an earlier process may keep the slot. One that is alive finds out sooner that it is fenced.
+const evictAfter = 5 * time.Second
+
+var illegalInName = regexp.MustCompile(`[^a-z0-9_]`)
+
+func (s *source) Attach(ctx context.Context, reader capture.Reader, resume string) (capture.Boundary, error) {
+	s.detach()
+	s.name = fmt.Sprintf("sluice_%.30s_%s", illegalInName.ReplaceAllString(strings.ToLower(reader.Label), "_"), reader.Installation)
+	s.latest = nil
+	conn, err := s.connectReplication(ctx)
+	if err != nil {
+		return capture.Boundary{}, err
+	}
+	r := &replication{conn: conn}
+	if err := s.open(ctx, r, resume); err != nil {
+		hangUp(conn)
+		return capture.Boundary{}, err
+	}
+	s.replication = r
+	r.startFeedback()
+	return r.boundary(r.from), nil
+}
+
+func (s *source) connectReplication(ctx context.Context) (*pgconn.PgConn, error) {
+	switch {
+	case s.server.Standby:
+		return nil, errors.New("the server is a standby; point the source's url at the primary")
+	case s.server.WALLevel != "logical":
+		return nil, fmt.Errorf("wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart PostgreSQL", s.server.WALLevel)
+	}
+	config := s.config.Config.Copy()
+	config.RuntimeParams["replication"] = "database"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if hasCode(err, noPrivilege) {
+		return nil, fmt.Errorf("%w; run ALTER ROLE %s REPLICATION", err, quote(s.server.User))
+	}
+	return conn, err
+}
+
+// open starts replication, from the resume token or from a new slot.
+func (s *source) open(ctx context.Context, r *replication, resume string) error {
+	system, err := pglogrepl.IdentifySystem(ctx, r.conn)
+	if err != nil {
+		return err
+	}
+	r.lineage = fmt.Sprintf("%s.%d@", system.SystemID, system.Timeline)
+	found, err := s.awaitSlot(ctx)
+	if err != nil {
+		return err
+	}
+	if resume == "" {
+		r.from, err = s.createSlot(ctx, r.conn, found != nil)
+	} else if text, same := strings.CutPrefix(resume, r.lineage); !same {
+		err = fmt.Errorf("%w: the server is another one, or has been restored or promoted", capture.ErrGap)
+	} else if r.from, err = pglogrepl.ParseLSN(text); err == nil && r.from > system.XLogPos {
+		err = fmt.Errorf("%w: the server's log ends at %s, and capture had read to %s", capture.ErrGap, system.XLogPos, r.from)
+	}
+	if err == nil {
+		err = s.checkSlot(ctx, r.from)
+	}
+	if err != nil {
+		return err
+	}
+	options := []string{"proto_version '1'", "publication_names '" + strings.Join(s.publications(), ",") + "'"}
+	if err := pglogrepl.StartReplication(ctx, r.conn, s.name, r.from, pglogrepl.StartReplicationOptions{PluginArgs: options}); err != nil {
+		return fmt.Errorf("read replication slot %s: %w", s.name, err)
+	}
+	// PostgreSQL would skip ahead in silence, and only now can nothing else move the slot.
+	return s.checkSlot(ctx, r.from)
+}
+
+type slot struct {
+	Holder    int32 // a process id, or 0
+	Confirmed string
+	Lost      bool
+}
+
+// readSlot returns nil if there is none.
+func (s *source) readSlot(ctx context.Context) (*slot, error) {
+	found, err := queryOne[slot](ctx, s.conn, `SELECT coalesce(active_pid, 0), coalesce(confirmed_flush_lsn, '0/0')::text,
+		wal_status IS NOT DISTINCT FROM 'lost' FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()`, s.name)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("look at replication slot %s: %w", s.name, err)
+	}
+	return &found, nil
+}
+
+// awaitSlot waits until no process holds the slot.
+func (s *source) awaitSlot(ctx context.Context) (*slot, error) {
+	for began := time.Now(); ; {
+		found, err := s.readSlot(ctx)
+		if err != nil || found == nil || found.Holder == 0 {
+			return found, err
+		}
+		if waited := time.Since(began); waited > patience {
+			return nil, fmt.Errorf("process %d of PostgreSQL does not let go of replication slot %s; end it", found.Holder, s.name)
+		} else if waited > evictAfter {
+			const evict = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1 AND active_pid = $2"
+			if _, err := s.conn.Exec(ctx, evict, s.name, found.Holder); err != nil {
+				return nil, fmt.Errorf("take replication slot %s from process %d: %w", s.name, found.Holder, err)
+			}
+		}
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// checkSlot makes sure that the slot can send all that follows a position.
+func (s *source) checkSlot(ctx context.Context, from pglogrepl.LSN) error {
+	found, err := s.readSlot(ctx)
+	switch {
+	case err != nil:
+		return err
+	case found == nil:
+		return fmt.Errorf("%w: replication slot %s has been dropped", capture.ErrGap, s.name)
+	case found.Lost:
+		return fmt.Errorf("%w: PostgreSQL has invalidated replication slot %s; see max_slot_wal_keep_size", capture.ErrGap, s.name)
+	}
+	confirmed, err := pglogrepl.ParseLSN(found.Confirmed)
+	if err != nil {
+		return err
+	}
+	if confirmed > from {
+		return fmt.Errorf("%w: replication slot %s begins at %s, and capture had read to %s", capture.ErrGap, s.name, confirmed, from)
+	}
+	c, err := s.current(ctx)
+	if err != nil {
+		return err
+	}
+	return s.checkPublications(c)
+}
+
+// createSlot waits for the transactions that are open, in any database of the server.
+func (s *source) createSlot(ctx context.Context, conn *pgconn.PgConn, exists bool) (pglogrepl.LSN, error) {
+	if exists {
+		if err := pglogrepl.DropReplicationSlot(ctx, conn, s.name, pglogrepl.DropReplicationSlotOptions{}); err != nil {
+			return 0, fmt.Errorf("drop replication slot %s: %w", s.name, err)
+		}
+	}
+	if err := s.createPublications(ctx); err != nil {
+		return 0, err
+	}
+	options := pglogrepl.CreateReplicationSlotOptions{Mode: pglogrepl.LogicalReplication, SnapshotAction: "NOEXPORT_SNAPSHOT"}
+	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, s.name, "pgoutput", options)
+	if hasCode(err, limitReached) {
+		err = fmt.Errorf("%w; drop a slot that is not needed, or raise max_replication_slots", err)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("create replication slot %s: %w", s.name, err)
+	}
+	return pglogrepl.ParseLSN(created.ConsistentPoint)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,185 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/services/capture"
+)
+
+// stream is the state of one call of Stream.
+type stream struct {
+	source *source
+	events chan<- capture.Event
+	// at is the last boundary sent.
+	at pglogrepl.LSN
+	// transaction, whose id is xid, is nil between transactions.
+	transaction *capture.Transaction
+	xid         uint32
+	layouts     map[uint32]*layout
+	rows        rowReader
+}
+
+func (s *source) Stream(ctx context.Context, events chan<- capture.Event) error {
+	r := s.replication
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = r.conn.Conn().SetReadDeadline(time.Now()) // fails only if the socket is closed
+		close(interrupted)
+	})
+	st := &stream{source: s, events: events, at: r.from, layouts: map[uint32]*layout{}}
+	var err error
+	for err == nil {
+		err = st.receive(ctx, r)
+	}
+	if !stop() {
+		<-interrupted
+		return ctx.Err()
+	}
+	return fmt.Errorf("read replication slot %s: %w", s.name, err)
+}
+
+func (st *stream) receive(ctx context.Context, r *replication) error {
+	received, err := r.conn.Frontend().Receive()
+	switch message := received.(type) {
+	case *pgproto3.ErrorResponse:
+		return pgconn.ErrorResponseToPgError(message)
+	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
+		return errors.New("PostgreSQL has ended the stream")
+	case *pgproto3.CopyData:
+		if len(message.Data) == 0 {
+			return errMalformed
+		}
+		if message.Data[0] == pglogrepl.XLogDataByteID {
+			data, err := pglogrepl.ParseXLogData(message.Data[1:])
+			if err != nil {
+				return err
+			}
+			return st.handle(ctx, data.WALData)
+		}
+		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(message.Data[1:])
+		if keepalive.ReplyRequested {
+			r.prompt()
+		}
+		if err != nil || st.transaction != nil || keepalive.ServerWALEnd <= st.at {
+			return err
+		}
+		return st.pass(ctx, keepalive.ServerWALEnd)
+	default:
+		return err
+	}
+}
+
+func (st *stream) handle(ctx context.Context, data []byte) error {
+	if len(data) == 0 {
+		return errMalformed
+	}
+	if op, ok := rowOp(data[0]); ok {
+		event, err := st.rows.read(op, data[1:], st.layouts)
+		if err != nil {
+			return err
+		}
+		return st.sendChange(ctx, event)
+	}
+	parsed, err := pglogrepl.Parse(data)
+	switch message := parsed.(type) {
+	case *pglogrepl.BeginMessage:
+		st.source.pending.add(message.Xid)
+		st.xid = message.Xid
+		st.transaction = &capture.Transaction{
+			ID: strconv.FormatUint(uint64(message.Xid), 10), Commit: uint64(message.FinalLSN), Committed: message.CommitTime.UTC(),
+		}
+	case *pglogrepl.CommitMessage:
+		st.transaction = nil
+		return st.pass(ctx, message.TransactionEndLSN)
+	case *pglogrepl.RelationMessage:
+		return st.define(ctx, message)
+	case *pglogrepl.TruncateMessage:
+		for _, oid := range message.RelationIDs {
+			l := st.layouts[oid]
+			if l == nil {
+				return errMalformed
+			}
+			if err := st.sendChange(ctx, capture.Event{Shape: l.shape, Op: change.Truncate}); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// define takes in the columns that a table had at this point of the log.
+func (st *stream) define(ctx context.Context, message *pglogrepl.RelationMessage) error {
+	c, err := st.source.catalogAfter(ctx, st.xid)
+	if err != nil {
+		return err
+	}
+	r := c.byOID[message.RelationID]
+	if r == nil { // it has since been dropped
+		r = &relation{relationRow: relationRow{Namespace: message.Namespace, Name: message.RelationName}}
+	}
+	columns := make([]column, len(message.Columns))
+	for i, sent := range message.Columns {
+		nested := slices.ContainsFunc(r.columns, func(c column) bool { return c.Nested && c.Name == sent.Name })
+		columns[i] = column{Name: sent.Name, Type: sent.DataType, Modifier: sent.TypeModifier, Nested: nested}
+	}
+	l := st.source.layout(c, r, columns)
+	l.arena = &st.rows.arena
+	st.layouts[message.RelationID] = l
+	return nil
+}
+
+// catalogAfter returns a catalog that sees a transaction. Capture's next description then sees it too.
+func (s *source) catalogAfter(ctx context.Context, xid uint32) (*catalog, error) {
+	look := func() (*catalog, error) {
+		ctx, done := s.control(ctx)
+		defer done()
+		if s.latest != nil && s.latest.moment.sees(xid) {
+			return s.latest, nil
+		}
+		return s.current(ctx)
+	}
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if c, err := look(); err != nil || c.moment.sees(xid) {
+			return c, err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (st *stream) pass(ctx context.Context, at pglogrepl.LSN) error {
+	st.at = at
+	return st.send(ctx, capture.Event{Boundary: st.source.replication.boundary(at)})
+}
+
+func (st *stream) sendChange(ctx context.Context, event capture.Event) error {
+	if event.Transaction = st.transaction; st.transaction == nil {
+		return errMalformed
+	}
+	return st.send(ctx, event)
+}
+
+func (st *stream) send(ctx context.Context, event capture.Event) error {
+	select {
+	case st.events <- event: // much quicker than a choice between two channels
+		return nil
+	default:
+	}
+	select {
+	case st.events <- event:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"example.com/sluice/internal/table"
+)
+
+// types holds the domains, arrays and enums, by OID.
+type types map[uint32]typeRow
+
+type typeRow struct {
+	OID uint32
+	// Base and Modifier are a domain's.
+	Base     uint32
+	Modifier int32
+	// Element and Delimiter are an array's.
+	Element   uint32
+	Delimiter string
+	// Labels are an enum's, oldest first.
+	Labels []string
+}
+
+const typesQuery = `
+SELECT t.oid, t.typbasetype, t.typtypmod, coalesce(e.oid, 0), coalesce(e.typdelim::text, ''),
+	CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid) END
+FROM pg_type t LEFT JOIN pg_type e ON e.typarray = t.oid
+WHERE t.typtype IN ('d', 'e') OR e.oid IS NOT NULL`
+
+func readTypes(ctx context.Context, conn *pgx.Conn) (types, error) {
+	rows, err := queryAll[typeRow](ctx, conn, typesQuery)
+	all := make(types, len(rows))
+	for _, row := range rows {
+		all[row.OID] = row
+	}
+	return all, err
+}
+
+// base looks through domains.
+func (ts types) base(oid uint32, modifier int32) (uint32, int32) {
+	for t := ts[oid]; t.Base != 0; t = ts[oid] {
+		oid, modifier = t.Base, t.Modifier
+	}
+	return oid, modifier
+}
+
+// labels returns those of the enum that a type is, or is an array of.
+func (ts types) labels(oid uint32) []string {
+	oid, _ = ts.base(oid, -1)
+	if element := ts[oid].Element; element != 0 {
+		return ts.labels(element)
+	}
+	return ts[oid].Labels
+}
+
+// codec reads the text of one type. Parse reports whether the value has an exact form.
+type codec struct {
+	table.Type
+	parse func(text string) (table.Value, bool)
+}
+
+var asText = codec{table.Of(table.KindString), func(text string) (table.Value, bool) { return table.String(text), true }}
+
+const moneyOID = 790
+
+var scalars = map[uint32]codec{
+	pgtype.BoolOID:        {table.Of(table.KindBool), parseBool},
+	pgtype.Int2OID:        {table.Of(table.KindInt64), parseInt},
+	pgtype.Int4OID:        {table.Of(table.KindInt64), parseInt},
+	pgtype.Int8OID:        {table.Of(table.KindInt64), parseInt},
+	pgtype.OIDOID:         {table.Of(table.KindInt64), parseInt},
+	pgtype.Float4OID:      {table.Of(table.KindFloat64), parseFloat},
+	pgtype.Float8OID:      {table.Of(table.KindFloat64), parseFloat},
+	pgtype.ByteaOID:       {table.Of(table.KindBytes), parseBytes},
+	pgtype.DateOID:        {table.Of(table.KindDate), parseDate},
+	pgtype.TimeOID:        {table.Of(table.KindTime), parseTime},
+	pgtype.TimestampOID:   {table.Of(table.KindDatetime), parseDatetime},
+	pgtype.TimestamptzOID: {table.Of(table.KindTimestamp), parseTimestamp},
+	pgtype.IntervalOID:    {table.Of(table.KindInterval), parseInterval},
+	pgtype.JSONOID:        {table.Of(table.KindJSON), parseJSON},
+	pgtype.JSONBOID:       {table.Of(table.KindJSON), parseJSON},
+}
+
+// codec chooses a column's. A type with no counterpart is captured as its text.
+func (ts types) codec(oid uint32, modifier int32, moneyScale int) codec {
+	oid, modifier = ts.base(oid, modifier)
+	if scalar, ok := scalars[oid]; ok {
+		return scalar
+	}
+	switch t := ts[oid]; {
+	case oid == pgtype.NumericOID:
+		return numericCodec(modifier)
+	case oid == moneyOID:
+		return codec{table.Of(table.KindNumeric), func(text string) (table.Value, bool) { return parseMoney(text, moneyScale), true }}
+	case t.Element != 0:
+		if element := ts.codec(t.Element, modifier, moneyScale); element.Kind != table.KindArray {
+			return codec{table.ArrayOf(element.Type), func(text string) (table.Value, bool) { return parseArray(text, t.Delimiter[0], element) }}
+		}
+	}
+	return asText
+}
+
+func numericCodec(modifier int32) codec {
+	kind := table.KindBigNumeric
+	if modifier >= 0 {
+		// After a header of 4, the modifier has the precision in its high half, and the scale in 11 signed bits.
+		precision, scale := (modifier-4)>>16, (modifier-4)<<21>>21
+		switch whole := precision - scale; {
+		case whole > 38 || scale > 38:
+			return asText
+		case whole <= 29 && scale <= 9:
+			kind = table.KindNumeric
+		}
+	}
+	return codec{table.Of(kind), func(text string) (table.Value, bool) { return parseNumeric(text, kind) }}
+}

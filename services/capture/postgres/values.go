@@ -1,0 +1,135 @@
+package postgres
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"example.com/sluice/internal/table"
+)
+
+// These read what PostgreSQL prints under the connection's settings, and report whether it has an exact form.
+
+func parseBool(text string) (table.Value, bool) { return table.Bool(text == "t"), true }
+
+func parseJSON(text string) (table.Value, bool) { return table.JSON(text), true }
+
+func parseInt(text string) (table.Value, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return table.Int64(n), err == nil
+}
+
+func parseFloat(text string) (table.Value, bool) {
+	f, err := strconv.ParseFloat(text, 64)
+	return table.Float64(f), err == nil
+}
+
+func parseBytes(text string) (table.Value, bool) {
+	data, err := hex.DecodeString(strings.TrimPrefix(text, `\x`))
+	return table.Bytes(data), err == nil
+}
+
+// The layouts of times refuse infinity, BC, years past 9999 and 24:00.
+
+func parseDate(text string) (table.Value, bool) {
+	t, err := time.Parse(time.DateOnly, text)
+	return table.Date(t.Unix() / (24 * 60 * 60)), err == nil
+}
+
+func parseTime(text string) (table.Value, bool) {
+	t, err := time.Parse(time.TimeOnly, text)
+	return table.Time(t.Sub(t.Truncate(24 * time.Hour)).Microseconds()), err == nil
+}
+
+func parseDatetime(text string) (table.Value, bool) {
+	t, err := time.Parse(time.DateTime, text)
+	return table.Datetime(t.UnixMicro()), err == nil
+}
+
+func parseTimestamp(text string) (table.Value, bool) {
+	v, exact := parseDatetime(strings.TrimSuffix(text, "+00"))
+	return table.Timestamp(v.Int64()), exact
+}
+
+func parseInterval(text string) (table.Value, bool) {
+	v, err := table.Parse(table.Of(table.KindInterval), text)
+	return v, err == nil
+}
+
+func parseNumeric(text string, kind table.Kind) (table.Value, bool) {
+	const mostDigits = 18 // so many digits fit an int64
+	if last := len(text) - 1; 0 <= last && last < mostDigits && text[last] <= '9' {
+		scale := 0
+		if point := strings.IndexByte(text, '.'); point >= 0 {
+			scale = last - point
+		}
+		return table.Scaled(kind, signedDigits(text), scale), true
+	}
+	switch d, err := decimal.NewFromString(text); {
+	case err != nil || !table.FitsDecimal(kind, d):
+		return table.Null, false
+	case kind == table.KindNumeric:
+		return table.Numeric(d), true
+	default:
+		return table.BigNumeric(d), true
+	}
+}
+
+// parseMoney needs no locale: every one prints all of an amount's digits, and a minus or brackets if it is negative.
+func parseMoney(text string, scale int) table.Value {
+	return table.Scaled(table.KindNumeric, signedDigits(text), scale)
+}
+
+func signedDigits(text string) int64 {
+	n, sign := int64(0), int64(1)
+	for i := range len(text) {
+		switch c := text[i]; {
+		case '0' <= c && c <= '9':
+			n = n*10 + int64(c-'0')
+		case c == '-' || c == '(':
+			sign = -1
+		}
+	}
+	return sign * n
+}
+
+// parseArray reads an array of one dimension that begins at 1. Any other has no exact form.
+func parseArray(text string, delimiter byte, element codec) (table.Value, bool) {
+	if len(text) < 2 || text[0] != '{' || text[1] == '{' {
+		return table.Null, false
+	}
+	var items []table.Value
+	for rest := text[1 : len(text)-1]; rest != ""; {
+		item, quoted, end := cutElement(rest, delimiter)
+		value, exact := table.Null, true
+		if quoted || item != "NULL" {
+			value, exact = element.parse(item)
+		}
+		if !exact {
+			return table.Null, false
+		}
+		items, rest = append(items, value), rest[min(end+1, len(rest)):]
+	}
+	return table.Array(items...), true
+}
+
+var unescapeElement = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
+
+// cutElement returns the first element of a list, and where it ends.
+func cutElement(list string, delimiter byte) (item string, quoted bool, end int) {
+	if list[0] != '"' {
+		if end = strings.IndexByte(list, delimiter); end < 0 {
+			end = len(list)
+		}
+		return list[:end], false, end
+	}
+	for end = 1; end < len(list) && list[end] != '"'; end++ {
+		if list[end] == '\\' {
+			end++
+		}
+	}
+	return unescapeElement.Replace(list[1:min(end, len(list))]), true, end + 1
+}
