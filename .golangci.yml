@@ -101,6 +101,10 @@ linters:
               desc: *back-end
             - pkg: example.com/sluice/internal/kafka/embedded$
               desc: *back-end
+            - pkg: example.com/sluice/services/capture/mysql$
+              desc: *back-end
+            - pkg: example.com/sluice/services/capture/mongodb$
+              desc: *back-end
             - pkg: example.com/sluice/services/capture/postgres$
               desc: *back-end
 

@@ -68,3 +68,16 @@ need_compilers() {
 	have go || die "install Go, of the version in go.mod or later, and try again"
 	have "$(go env CXX)" || apt_install g++
 }
+
+# conda_install PREFIX SPEC... installs programs from conda-forge into a folder of their own, once.
+conda_install() {
+	local prefix=$1
+	shift
+	[[ -f $prefix/installed ]] && return
+	have micromamba || die "install micromamba (https://mamba.readthedocs.io), which fetches $*, and try again"
+	say "Downloading $*"
+	rm -rf "$prefix"
+	locked conda logged "$cache/conda.log" env MAMBA_ROOT_PREFIX="$cache/conda" \
+		micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+	touch "$prefix/installed"
+}

@@ -3,13 +3,9 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
-	"example.com/sluice/services/capture"
-	"example.com/sluice/services/capture/postgres"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/export"
 	"example.com/sluice/services/features"
@@ -20,34 +16,8 @@ import (
 
 // The functions here turn a project's settings into each service's Config.
 
-// sourceConfig has all that capture needs to reach the database, but no Kafka.
-func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
-	config := capture.Config{
-		Name: source.Name, Open: o.Sources[source.Name], Tables: source.Tables,
-		Partitions: int32(source.Partitions), Retention: source.Retention, Logger: o.Logger,
-	}
-	switch scheme, _, _ := strings.Cut(source.URL.Reveal(), "://"); {
-	case config.Open != nil:
-	case len(source.Unset) > 0:
-		return config, source.Unset
-	case scheme == "postgres" || scheme == "postgresql":
-		config.Open = postgres.Opener(postgres.Config{URL: source.URL.Reveal(), AsString: source.AsString})
-	default:
-		return config, fmt.Errorf("the url of source %s does not begin with postgres://", source.Name)
-	}
-	return config, nil
-}
-
-func (n *node) captureConfig(ctx context.Context, source project.Source) (capture.Config, error) {
-	config, err := n.sourceConfig(source)
-	if err == nil {
-		config.Kafka, config.Registry, err = n.streams(ctx)
-	}
-	return config, err
-}
-
 func (n *node) loadConfig(ctx context.Context) (config load.Config, err error) {
-	config = load.Config{Logger: n.Logger, CommitInterval: n.config.Warehouse.CommitInterval}
+	config = load.Config{Logger: n.Logger, CommitInterval: n.pace().commit, IdleInterval: n.pace().idle}
 	if config.Kafka, config.Registry, err = n.streams(ctx); err != nil {
 		return config, err
 	}
@@ -60,6 +30,7 @@ func (n *node) loadConfig(ctx context.Context) (config load.Config, err error) {
 
 func (n *node) deriveConfig(ctx context.Context, v *version) (config derive.Config, err error) {
 	config = derive.Config{Log: n.Logger, Workers: v.Derive.Workers, MaxRebuildRows: v.Derive.MaxRebuildRows, Webhook: v.Derive.Webhook.Reveal()}
+	config.DefaultLag, config.TrimInterval = n.pace().lag, n.pace().trim
 	if config.Graph, err = v.graph.get(ctx); err != nil {
 		return config, err
 	}

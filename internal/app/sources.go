@@ -1,0 +1,37 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/internal/project"
+	"example.com/sluice/services/capture"
+	"example.com/sluice/services/capture/postgres"
+)
+
+// sourceConfig has all that capture needs to reach the database, but no Kafka.
+func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
+	config := capture.Config{
+		Name: source.Name, Open: o.Sources[source.Name], Tables: source.Tables,
+		Partitions: int32(source.Partitions), Retention: source.Retention, Logger: o.Logger,
+	}
+	switch scheme, _, _ := strings.Cut(source.URL.Reveal(), "://"); {
+	case config.Open != nil:
+	case len(source.Unset) > 0:
+		return config, source.Unset
+	case scheme == "postgres" || scheme == "postgresql":
+		config.Open = postgres.Opener(postgres.Config{URL: source.URL.Reveal(), AsString: source.AsString})
+	default:
+		return config, fmt.Errorf("the url of source %s does not begin with postgres://", source.Name)
+	}
+	return config, nil
+}
+
+func (n *node) captureConfig(ctx context.Context, source project.Source) (capture.Config, error) {
+	config, err := n.sourceConfig(source)
+	if err == nil {
+		config.Kafka, config.Registry, err = n.streams(ctx)
+	}
+	return config, err
+}
