@@ -45,6 +45,14 @@ func (a *Analyzer) Analyze(text string, env sql.Env) (_ *sql.Query, err error) {
 	if err != nil {
 		return nil, err
 	}
+	q, err := a.resolve(parsed, env)
+	if err != nil || !holdsEpoch(q) {
+		return q, err
+	}
+	return a.resolveUnfolded(parsed, env)
+}
+
+func (a *Analyzer) resolve(parsed *syntax, env sql.Env) (*sql.Query, error) {
 	catalog, schemas, err := a.catalogFor(parsed, env.Tables)
 	if err != nil {
 		return nil, err
@@ -61,7 +69,7 @@ func (a *Analyzer) Analyze(text string, env sql.Env) (_ *sql.Query, err error) {
 	defer runtime.KeepAlive(parsed)
 	statement, ok := must(output.ResolvedStatement()).(*gsql.ResolvedQueryStmt)
 	if !ok {
-		return nil, errorAt(text, 0, onlyQueries)
+		return nil, errorAt(parsed.source.original, 0, onlyQueries)
 	}
 	return newCopier(parsed, schemas).query(statement)
 }

@@ -40,6 +40,9 @@ func locate(from source, err error) *sql.Error {
 // explain locates an error, and rewords those about names to say where the name was sought.
 func explain(s *syntax, schemas sql.Schemas, env sql.Env, err error) error {
 	located := locate(s.source, err)
+	if m := unknownFunction.FindStringSubmatch(located.Message); m != nil {
+		located.Untyped = untyped(s, schemas, env, m[1])
+	}
 	if m := unknownName.FindStringSubmatch(located.Message); m != nil {
 		located.Message = missingColumn(m[1], schemas, m[2])
 	} else if m := unknownField.FindStringSubmatch(located.Message); m != nil {

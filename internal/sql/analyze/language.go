@@ -33,6 +33,12 @@ var notInBigQuery = []gsql.LanguageFeature{
 var alsoInBigQuery = []gsql.LanguageFeature{
 	gsql.LanguageFeatureFeatureIntervalType,
 	gsql.LanguageFeatureFeatureRangeType,
+	gsql.LanguageFeatureFeatureLikeAnySomeAllArray,
+	gsql.LanguageFeatureFeatureAnnotationFramework,
+	gsql.LanguageFeatureFeatureCollationSupport,
+	gsql.LanguageFeatureFeatureJsonQueryLax,
+	gsql.LanguageFeatureFeatureJsonFlattenFunction,
+	gsql.LanguageFeatureFeatureEnableEditDistanceBytes,
 	gsql.LanguageFeatureFeatureTimeBucketFunctions,
 	gsql.LanguageFeatureFeatureJsonKeysFunction,
 	gsql.LanguageFeatureFeatureEnforceMicrosModeInIntervalType,

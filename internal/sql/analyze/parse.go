@@ -59,7 +59,7 @@ func (a *Analyzer) parse(text string) (*syntax, error) {
 	if joined == nil {
 		return s, nil
 	}
-	return a.parseSource(splitPaths(text, joined), tokens)
+	return a.parseSource(s.source.splitPaths(joined), tokens)
 }
 
 func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
@@ -73,8 +73,7 @@ func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
 	if s.statement, ok = statement.(*gsql.ASTQueryStatement); !ok {
 		return nil, errorAt(from.original, s.span(statement).Start, onlyQueries)
 	}
-	s.survey()
-	return s, nil
+	return s, s.survey()
 }
 
 var surveyedKinds = []int32{
@@ -86,7 +85,7 @@ var surveyedKinds = []int32{
 func kindNumber(kind gsql.ASTNodeKind) int32 { return int32(kind) - 1 }
 
 // survey finds the query's tables and parameters.
-func (s *syntax) survey() {
+func (s *syntax) survey() error {
 	var names scopes
 	var paths []*gsql.ASTTablePathExpression
 	for _, node := range must(s.statement.GetDescendantsWithKinds(surveyedKinds)) {
@@ -106,6 +105,9 @@ func (s *syntax) survey() {
 			s.groups = true
 		}
 	}
+	if len(paths) > maxChain {
+		return errorAt(s.source.original, 0, fmt.Sprintf("the query reads tables, WITH queries or arrays more than %d times; split it up", maxChain))
+	}
 	for _, path := range paths {
 		if m, ok := names.mention(s, path); ok {
 			s.mentions = append(s.mentions, m)
@@ -113,6 +115,7 @@ func (s *syntax) survey() {
 	}
 	slices.SortFunc(s.mentions, func(a, b mention) int { return cmp.Compare(a.span.Start, b.span.Start) })
 	slices.SortFunc(s.params, func(a, b sql.ParamUse) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
+	return nil
 }
 
 // span locates a node in the original text.

@@ -41,7 +41,7 @@ func (c *copier) query(statement *gsql.ResolvedQueryStmt) (*sql.Query, error) {
 		}
 		if t := output.Column.Type; contains(t, foreign) || contains(t, sql.IsRange) {
 			name := typeName(must(must(r.Column()).Type()))
-			return nil, errorAt(q.Text, output.Offset, fmt.Sprintf("column %d has the type %s, which Sluice cannot return or store; convert it to a STRING", i+1, name))
+			return nil, errorAt(q.Text, output.Offset, fmt.Sprintf("column %d has the type %s, which Sluice cannot return or store; select values taken from it", i+1, name))
 		}
 		q.Outputs = append(q.Outputs, output)
 	}

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,26 +16,36 @@ type source struct {
 	added []int
 }
 
-// splitPaths turns `a.b` into `a`.`b` within the spans, which are in order. BigQuery takes the two for
-// the same path, and the analyzer does not.
-func splitPaths(original string, paths []sql.Span) source {
-	s := source{original: original}
+// with returns the source with more bytes before the given offsets of the original.
+func (s source) with(more map[int][]byte) source {
+	inserted := maps.Clone(more)
+	for i, at := range s.added {
+		inserted[at-i] = append(inserted[at-i], s.text[at])
+	}
 	var text []byte
-	copied := 0
+	s.added = nil
+	for at := range len(s.original) + 1 {
+		for _, b := range inserted[at] {
+			s.added, text = append(s.added, len(text)), append(text, b)
+		}
+		text = append(text, s.original[at:min(at+1, len(s.original))]...)
+	}
+	s.text = string(text)
+	return s
+}
+
+// splitPaths turns `a.b` into `a`.`b` within the spans. BigQuery takes the two for the same path, and the analyzer does not.
+func (s source) splitPaths(paths []sql.Span) source {
+	ticks := map[int][]byte{}
 	for _, path := range paths {
-		text, copied = append(text, original[copied:path.Start]...), path.End
 		inQuotes := false
-		for _, b := range []byte(original[path.Start:path.End]) {
-			if inQuotes = inQuotes != (b == '`'); inQuotes && b == '.' {
-				s.added = append(s.added, len(text), len(text)+2)
-				text = append(text, "`.`"...)
-			} else {
-				text = append(text, b)
+		for at := path.Start; at < path.End; at++ {
+			if inQuotes = inQuotes != (s.original[at] == '`'); inQuotes && s.original[at] == '.' {
+				ticks[at], ticks[at+1] = append(ticks[at], '`'), []byte{'`'}
 			}
 		}
 	}
-	s.text = string(text) + original[copied:]
-	return s
+	return s.with(ticks)
 }
 
 // offset converts an offset in text to one in the original.

@@ -13,7 +13,7 @@ import (
 const (
 	maxBytes   = 1 << 20
 	maxNesting = 200
-	// maxChain bounds the operators in one expression and the joins in one query, each of which deepens the tree.
+	// maxChain bounds the operators in one expression and the FROM items and pipe operators in one query, each of which deepens the tree.
 	maxChain = 1000
 )
 
@@ -90,7 +90,13 @@ func quotedSize(text string) int {
 // checkDepth refuses a query whose tree would be too deep.
 func checkDepth(text string, tokens []token) error {
 	chains := []int{0} // for each open bracket, the length of the chain so far, with those around it
+	pipes := 0
 	for _, t := range tokens {
+		if t.kind == symbol && strings.HasPrefix(text[t.Start:], "|>") {
+			if pipes++; pipes > maxChain {
+				return errorAt(text, t.Start, fmt.Sprintf("the query has more than %d pipe operators; split it up", maxChain))
+			}
+		}
 		top := len(chains) - 1
 		switch s := strings.ToUpper(text[t.Start:min(t.End, t.Start+8)]); s {
 		case "(", "[", "CASE":

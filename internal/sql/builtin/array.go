@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -13,12 +14,17 @@ import (
 // maxGenerated is BigQuery's limit on the elements of GENERATE_ARRAY and its kin.
 const maxGenerated = 1<<20 - 1
 
+var errTooLong = fmt.Errorf("the array would have more than %d elements", maxGenerated)
+
 var arrayFunctions = family{
 	"generate_array": strict(func(s *Signature, a args) (table.Value, error) {
 		one, _ := castInt64(1, s.Result.Elem.Kind) // which every kind of number holds
 		step, sum := optional(a, 2, one), &Signature{Result: *s.Result.Elem}
 		if slices.ContainsFunc(a, isNaN) || math.IsInf(toFloat(step), 0) {
 			return fail("the bounds must not be NaN, and the step must be finite")
+		}
+		if (toFloat(a[1])-toFloat(a[0]))/toFloat(step) > 2*maxGenerated && !isZero(step) {
+			return table.Null, errTooLong
 		}
 		return generate(a[0], a[1], toFloat(step), func(v table.Value) (table.Value, error) { return add(sum, args{v, step}) })
 	}),
@@ -68,7 +74,7 @@ func generate(v, end table.Value, step float64, next func(table.Value) (table.Va
 	var items []table.Value
 	for err := error(nil); err == nil && float64(compare(v, end))*step <= 0; v, err = next(v) {
 		if items = append(items, v); len(items) > maxGenerated {
-			return fail("the array would have more than %d elements", maxGenerated)
+			return table.Null, errTooLong
 		}
 	}
 	return table.Array(items...), nil

@@ -138,14 +138,23 @@ func castString(text string, to table.Kind) (table.Value, bool) {
 		n, err := strconv.ParseInt(trimmed, base, 64)
 		return table.Int64(n), err == nil
 	case table.KindFloat64:
-		f, err := strconv.ParseFloat(trimmed, 64)
-		return table.Float64(f), (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(trimmed, "xX_")
+		return parseFloat(strings.ToLower(trimmed))
 	case table.KindNumeric, table.KindBigNumeric:
 		return parseDecimal(trimmed, to)
 	case table.KindInterval:
 		return parseInterval(text)
 	}
 	return parseMoment(text, to, time.UTC)
+}
+
+func parseFloat(text string) (table.Value, bool) {
+	if text == "-nan" || text == "+nan" {
+		text = "nan"
+	} else if strings.Contains(text, "x") && !strings.Contains(text, "p") {
+		text += "p0" // Go wants an exponent after hexadecimal digits
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	return table.Float64(f), (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.Contains(text, "_")
 }
 
 var decimalSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)

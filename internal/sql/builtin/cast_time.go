@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,8 +14,8 @@ const clockSyntax = `(\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?`
 var (
 	timeSyntax   = regexp.MustCompile(`^` + clockSyntax + `$`)
 	momentSyntax = regexp.MustCompile(`^(\d{4,5})-(\d\d?)-(\d\d?)(?:[ Tt]` + clockSyntax + `)?( ?[+-][\d:]+| ?[Zz]| [A-Za-z]\S*)?$`)
-	// intervalSyntax allows any of the three parts, Y-M, D and H:M:S, to be left out.
-	intervalSyntax = regexp.MustCompile(`^([+-]?\d+-\d+)? ?([+-]?\d+)??(?:(?:^| )([+-]?\d+)(?::(\d+))(:[\d.]+)?)?$`)
+	// intervalSyntax is Y-M D H:M:S.F, of which parseInterval allows some parts to be left out.
+	intervalSyntax = regexp.MustCompile(`^(?:([+-]?)(\d{1,6})-(\d{1,7})(?: |$))?(?:([+-]?\d{1,8})(?: |$))?(?:([+-]?)(\d{1,9})(?::(\d{1,10})(?::(\d{1,12})(?:\.(\d{1,6}))?)?)?)?$`)
 )
 
 // number reads digits that a pattern has matched. No digits are 0.
@@ -62,10 +61,14 @@ func civil(year, month, dayOfMonth, hours, minutes, seconds, fraction int) (int6
 }
 
 func parseInterval(text string) (table.Value, bool) {
-	if m := intervalSyntax.FindStringSubmatch(text); m != nil && m[1]+m[3] != "" {
-		text = cmp.Or(m[1], "0-0") + " " + cmp.Or(m[2], "0") + " " + cmp.Or(m[3], "0") + ":" + cmp.Or(m[4], "0") + cmp.Or(m[5], ":0")
+	v, err := table.Null, error(nil)
+	if m := intervalSyntax.FindStringSubmatch(text); m != nil && m[2]+m[7] != "" && (m[2] == "" || m[4] != "" || m[6] == "") && (m[2]+m[4]+m[8] != "") {
+		seconds := number(m[6])*3600 + number(m[7])*60 + number(m[8])
+		months, rest := number(m[1]+"1")*(number(m[2])*12+number(m[3])), number(m[5]+"1")*(seconds*second+number((m[9] + "000000")[:6]))
+		v = table.Interval(int64(months), int64(number(m[4])), int64(rest))
+	} else if strings.HasPrefix(text, "P") {
+		v, err = table.Parse(table.Of(table.KindInterval), text)
 	}
-	v, err := table.Parse(table.Of(table.KindInterval), text)
 	if err != nil || v.IsNull() {
 		return table.Null, false
 	}

@@ -13,7 +13,9 @@ import (
 func (d duck) analytic(c sql.AnalyticCall, in *rows) string {
 	sortKey := d.sortKey
 	if f := c.Window.Frame; f != nil && !f.Rows && (f.Start.Offset != nil || f.End.Offset != nil) { // which allows one key
-		sortKey = d.plainSortKey
+		if sortKey = d.plainSortKey; c.Window.OrderBy[0].Expr.ResultType().Kind == table.KindBigNumeric {
+			return d.refuse("a RANGE frame with an offset over BIGNUMERIC")
+		}
 	}
 	args, over := each(c.Args, d.expr), d.over(c.Window, sortKey)
 	switch c.Name {

@@ -14,10 +14,17 @@ var (
 	stringType = table.Of(table.KindString)
 )
 
-// call spells a function in DuckDB's own terms where those are faithful, and else as a callback.
+// call spells a function in DuckDB's own terms where those are faithful, and else as a callback,
+// which alone can be SAFE.
 func (d duck) call(c *sql.Call) string {
 	if sql.IsClock(c.Name) {
 		return d.clock(c)
+	}
+	beside := d.lambdas
+	d.lambdas = 0
+	defer func() { d.lambdas = max(d.lambdas, beside) }()
+	if floatOperator(c) != "" && !foldable(c) {
+		return d.floatArithmetic(c)
 	}
 	args := each(c.Args, d.expr)
 	for _, spell := range []func(*sql.Call, []string) (string, bool){d.comparison, d.container, d.control} {
@@ -25,12 +32,25 @@ func (d duck) call(c *sql.Call) string {
 			return text
 		}
 	}
-	s := builtin.Signature{Name: c.Name, Args: each(c.Args, argumentType), Result: c.Type, Safe: c.Safe}
-	template := d.native(c)
-	if _, ok := builtin.Lookup(s); c.Safe && ok {
-		template = "" // DuckDB's own function might raise an error
+	s, template := signature(c), d.native(c)
+	if _, ok := builtin.Lookup(s); ok && (c.Safe || foldable(c)) {
+		template = ""
 	}
 	return d.apply(template, s, args)
+}
+
+func signature(c *sql.Call) builtin.Signature {
+	return builtin.Signature{Name: c.Name, Args: each(c.Args, argumentType), Result: c.Type, Safe: c.Safe}
+}
+
+// foldable reports whether DuckDB computes e once, as it plans. A template's CASE would then fail
+// even in a branch that no row takes, and a callback costs nothing.
+func foldable(e sql.Node) bool {
+	switch e.(type) {
+	case *sql.ColumnRef, *sql.Subquery:
+		return false
+	}
+	return !slices.ContainsFunc(sql.Children(e), func(child sql.Node) bool { return !foldable(child) })
 }
 
 func argumentType(e sql.Expr) table.Type {
@@ -42,15 +62,12 @@ func argumentType(e sql.Expr) table.Type {
 
 // apply fills a template, in which $? is the callback. An empty template is the callback alone.
 func (d duck) apply(template string, s builtin.Signature, args []string) string {
+	repeats := strings.Count(template, "$") > len(args)
 	switch {
-	case template == "":
+	case template == "", repeats && !repeatable(args...):
 		return d.callback(s, args...)
 	case strings.Contains(template, "$?"):
-		return d.share(args, func(args []string) string {
-			return fill(template, append(slices.Clip(args), d.callback(s, args...))...)
-		})
-	case strings.Count(template, "$") > len(args) && !strings.Contains(template, "$*"):
-		return d.share(args, func(args []string) string { return fill(template, args...) })
+		return fill(template, append(slices.Clip(args), d.callback(s, args...))...)
 	}
 	return fill(template, args...)
 }
@@ -72,29 +89,6 @@ func (d duck) callback(s builtin.Signature, args ...string) string {
 func raise(t table.Type, message string) string {
 	s := builtin.Signature{Name: builtin.Raise, Args: []table.Type{stringType}, Result: int64Type}
 	return fill("[$4][$1($2, $3)]", callbackName(int64Type), duckString(s.Encode()), message, DuckDBLiteral(t, table.Null))
-}
-
-// maxRepeated is the length of the longest expression that is worth repeating. It stops
-// the text from growing exponentially as calls nest.
-const maxRepeated = 400
-
-func repeatable(text string) bool {
-	return len(text) <= maxRepeated && !strings.Contains(text, "SELECT ") && !strings.Contains(text, "random()") && !strings.Contains(text, "uuid()")
-}
-
-// share lets body use each value many times. Those that cannot be repeated are computed once, for a lambda.
-func (d duck) share(values []string, body func(values []string) string) string {
-	if !slices.ContainsFunc(values, func(v string) bool { return !repeatable(v) }) {
-		return body(values)
-	}
-	variable, names := d.fresh(), slices.Clone(values)
-	var computed []string
-	for i, value := range values {
-		if !repeatable(value) {
-			names[i], computed = field(variable, len(computed)), append(computed, value)
-		}
-	}
-	return fill("list_transform([$1], lambda $2: $3)[1]", duckStruct(computed), variable, body(names))
 }
 
 func (d duck) clock(c *sql.Call) string {
@@ -121,6 +115,8 @@ func (d duck) control(c *sql.Call, args []string) (string, bool) {
 		if strings.Contains(args[0], "SELECT ") {
 			return d.refuse(strings.ToUpper(c.Name) + " of a subquery"), true
 		}
+		// The list tells an error from NULL. The lambda stops DuckDB from computing a repeated part outside TRY.
+		args[0] = fill("list_transform([0], lambda $1: TRY([$2]))[1]", d.fresh(), args[0])
 		return fill(errorHandlers[c.Name], args...), true
 	case "$like_any", "$like_all", "$not_like_any", "$not_like_all":
 		s := builtin.Signature{Name: c.Name + "_array", Args: []table.Type{argumentType(c.Args[0]), table.ArrayOf(argumentType(c.Args[0]))}, Result: c.Type}
@@ -129,5 +125,4 @@ func (d duck) control(c *sql.Call, args []string) (string, bool) {
 	return sharedCall(c.Name, args)
 }
 
-// errorHandlers put the value in a list to tell an error from NULL.
-var errorHandlers = map[string]string{"iferror": "(COALESCE(TRY([$1]), [$2]))[1]", "iserror": "(TRY([$1]) IS NULL)", "nulliferror": "TRY($1)"}
+var errorHandlers = map[string]string{"iferror": "(COALESCE($1, [$2]))[1]", "iserror": "($1 IS NULL)", "nulliferror": "$1[1]"}

@@ -24,13 +24,10 @@ var nativeCasts = map[string]string{
 
 func (d duck) cast(e *sql.Cast) string {
 	from := e.Expr.ResultType()
-	if e.Format == nil {
+	if e.Format == nil && (max(from.Kind, e.Type.Kind) >= table.KindArray || !foldable(e)) {
 		return d.convert(from, e.Type, d.expr(e.Expr), e.Safe)
 	}
-	args := []sql.Expr{e.Expr, e.Format}
-	if e.Zone != nil {
-		args = append(args, e.Zone)
-	}
+	args := slices.DeleteFunc([]sql.Expr{e.Expr, e.Format, e.Zone}, func(e sql.Expr) bool { return e == nil })
 	return d.callback(builtin.Signature{Name: builtin.Cast, Args: each(args, argumentType), Result: e.Type, Safe: e.Safe}, each(args, d.expr)...)
 }
 

@@ -121,6 +121,9 @@ func (g google) aggregate(c sql.AggregateCall, _ *sql.Aggregate, _ *rows) string
 }
 
 func (g google) analytic(c sql.AnalyticCall, _ *rows) string {
+	if c.Distinct { // which takes no frame, though the analyzer adds one
+		c.Window.Frame = nil
+	}
 	return g.aggregate(c.AggregateCall, nil, nil) + g.over(c.Window, g.sortKey)
 }
 

@@ -101,6 +101,9 @@ func writtenArguments(c *sql.Call, args []string) []string {
 		return append(args[:last-1], "INTERVAL "+args[last-1]+" "+args[last])
 	}
 	names := namedArguments[c.Name]
+	if c.Name == "edit_distance" && len(args) > 2 {
+		names = []string{"max_distance"}
+	}
 	if first := len(args) - len(names); first > 0 {
 		for i, name := range names {
 			args[first+i] = name + " => " + args[first+i]

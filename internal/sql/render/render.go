@@ -76,6 +76,8 @@ type writer struct {
 	recursive bool
 	// newest is what a RecursiveRef reads.
 	newest relation
+	// lambdas is how deep duck.share nests in the call being spelt.
+	lambdas int
 }
 
 // relation is a CTE as the statement names it.

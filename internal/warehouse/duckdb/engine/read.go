@@ -92,7 +92,7 @@ func numericReader(integer func(int) hugeint, scale int32) reader {
 		n := integer(i)
 		d := n.decimal(scale)
 		if !n.fitsInt64() && !table.FitsDecimal(table.KindNumeric, d) {
-			return table.Null, fmt.Errorf("numeric overflow: %s", d)
+			return table.Null, fmt.Errorf("NUMERIC overflow: %s", d)
 		}
 		return table.Numeric(d), nil
 	}

@@ -1,0 +1,45 @@
+package analyze
+
+import (
+	"slices"
+
+	gsql "github.com/goccy/go-googlesql"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// The analyzer has a bug: where it converts a DATE literal to DATETIME, it gives 1970-01-01 for any date.
+// So a query that holds that DATETIME is resolved again, with no DATE literal left to convert.
+
+func holdsEpoch(q *sql.Query) (found bool) {
+	sql.Walk(q.Root, func(n sql.Node) bool {
+		if c, ok := n.(*sql.Const); ok && isEpoch(c.Value) {
+			found = true
+		}
+		return !found
+	})
+	return found
+}
+
+func isEpoch(v table.Value) bool {
+	return v.Equal(table.Datetime(0)) || slices.ContainsFunc(v.Items(), isEpoch)
+}
+
+// resolveUnfolded reads DATE 'x' as the call DATE('x'), and keeps CAST('x' AS DATE) a cast.
+func (a *Analyzer) resolveUnfolded(s *syntax, env sql.Env) (*sql.Query, error) {
+	brackets := map[int][]byte{}
+	for _, node := range must(s.statement.GetDescendantsWithKinds([]int32{kindNumber(gsql.ASTNodeKindAstDateOrTimeLiteral)})) {
+		if literal := node.(*gsql.ASTDateOrTimeLiteral); must(literal.TypeKind()) == gsql.TypeKindTypeDate {
+			text := s.span(must(literal.StringLiteral()))
+			brackets[text.Start], brackets[text.End] = []byte{'('}, []byte{')'}
+		}
+	}
+	s, err := a.parseSource(s.source.with(brackets), s.tokens)
+	if err != nil {
+		return nil, err
+	}
+	check(a.options.SetFoldLiteralCast(false))
+	defer func() { check(a.options.SetFoldLiteralCast(true)) }()
+	return a.resolve(s, env)
+}

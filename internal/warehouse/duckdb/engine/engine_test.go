@@ -1,0 +1,123 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/shopspring/decimal"
+
+	"example.com/sluice/internal/sql/render"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/duckdb/engine"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// open returns two connections to a new database with a table t of one column v.
+func open(t *testing.T, of table.Type) (first, second *engine.Conn, schema table.Schema) {
+	db, err := engine.Open(filepath.Join(t.TempDir(), "test.duckdb"), engine.Options{Threads: 1})
+	check(t, err)
+	t.Cleanup(db.Close)
+	connect := func() *engine.Conn {
+		conn, err := db.Connect()
+		check(t, err)
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	first, second = connect(), connect()
+	_, err = first.Exec(t.Context(), "CREATE TABLE t (v "+render.DuckDBType(of)+")")
+	check(t, err)
+	return first, second, table.Schema{{Name: "v", Type: of}}
+}
+
+func TestValuesPassExactly(t *testing.T) {
+	scalars := []table.Value{
+		table.Bool(true), table.Int64(math.MinInt64), table.Float64(math.Copysign(0, -1)), table.String("short\x00"), table.String(strings.Repeat("é", 40)),
+		table.Numeric(decimal.RequireFromString("-99999999999999999999999999999.999999999")), table.BigNumeric(decimal.New(-256, -38)), table.BigNumeric(decimal.New(5, 38)),
+		table.Bytes([]byte{0xff, 0}), table.JSON(`{"a": 1}`), table.Date(table.MinDays), table.Time(1), table.Datetime(table.MinMicros),
+		table.Timestamp(table.MaxMicros), table.Interval(-1, 2, -3),
+	}
+	var fields table.Schema
+	for i, v := range scalars {
+		fields = append(fields, table.Column{Name: "f" + strconv.Itoa(i), Type: table.Of(v.Kind())})
+	}
+	conn, _, schema := open(t, table.ArrayOf(table.StructOf(table.Column{Name: "inner", Type: table.ArrayOf(table.StructOf(fields...))})))
+	full, empty := table.Struct(scalars...), table.Struct(make([]table.Value, len(scalars))...)
+	shapes := []table.Value{
+		table.Array(table.Struct(table.Array(full, empty, table.Null)), table.Null), table.Null, table.Array(), table.Array(table.Struct(table.Null), table.Struct(table.Array(full))),
+	}
+	rows := make([]table.Row, 5000) // more than two vectors
+	for i := range rows {
+		rows[i] = table.Row{shapes[i%len(shapes)]}
+	}
+	check(t, conn.Append(t.Context(), "", "", "t", schema, rows))
+	count := 0
+	for row, err := range conn.Query(t.Context(), "SELECT v FROM t", schema) {
+		if check(t, err); !row[0].Equal(rows[count][0]) {
+			t.Fatalf("row %d is %q, not %q", count, row, rows[count])
+		}
+		count++
+	}
+	if count != len(rows) {
+		t.Errorf("read %d rows of %d", count, len(rows))
+	}
+}
+
+func TestAppendNamesTheValueThatDoesNotFit(t *testing.T) {
+	conn, _, schema := open(t, table.Of(table.KindNumeric))
+	for _, bad := range []table.Value{table.Numeric(decimal.New(1, -10)), table.Numeric(decimal.New(1, 29)), table.String("1")} {
+		err := conn.Append(t.Context(), "", "", "t", schema, []table.Row{{table.Null}, {bad}})
+		if fault, ok := errors.AsType[*warehouse.ValueError](err); !ok || fault.Row != 1 || fault.Column != "v" {
+			t.Errorf("%s gives %v", bad, err)
+		}
+	}
+	if n, err := conn.Exec(t.Context(), "DELETE FROM t"); n != 0 || err != nil {
+		t.Errorf("%d rows were added; error: %v", n, err)
+	}
+}
+
+func TestConflictsAreMarked(t *testing.T) {
+	first, second, _ := open(t, table.Of(table.KindInt64))
+	_, err := first.Exec(t.Context(), "INSERT INTO t VALUES (1); BEGIN; UPDATE t SET v = 2")
+	check(t, err)
+	_, err = second.Exec(t.Context(), "UPDATE t SET v = 3")
+	if fault, ok := errors.AsType[*engine.Error](err); !ok || !fault.Conflict {
+		t.Errorf("got %v, want a conflict", err)
+	}
+}
+
+func TestCancellingStopsAQueryAndKeepsTheConnection(t *testing.T) {
+	conn, _, schema := open(t, table.Of(table.KindInt64))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var last error
+	for _, last = range conn.Query(ctx, "SELECT * FROM range(1000000000000)", schema) {
+		cancel()
+	}
+	if !errors.Is(last, context.Canceled) {
+		t.Errorf("got %v", last)
+	}
+	_, err := conn.Exec(t.Context(), "SELECT 1")
+	check(t, err)
+}
+
+func TestSQLReachesNoFile(t *testing.T) {
+	conn, _, _ := open(t, table.Of(table.KindInt64))
+	path := filepath.Join(t.TempDir(), "rows.csv")
+	check(t, os.WriteFile(path, []byte("v\n1\n"), 0o600))
+	if _, err := conn.Exec(t.Context(), "SELECT * FROM read_csv('"+path+"')"); err == nil || !strings.Contains(err.Error(), "Permission") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
