@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/kafka"
@@ -15,6 +17,7 @@ import (
 	"example.com/sluice/internal/store/cql"
 	"example.com/sluice/internal/store/sqlite"
 	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/internal/warehouse/bigquery"
 	"example.com/sluice/internal/warehouse/duckdb"
 	"example.com/sluice/services/registry"
 )
@@ -96,7 +99,7 @@ func (b *backends) openRegistry(ctx context.Context) (avro.Registry, error) {
 func (b *backends) openWarehouse(ctx context.Context) (w warehouse.Warehouse, err error) {
 	config := b.config.Warehouse
 	if config.BigQuery != nil {
-		w, err = nil, errors.New("BigQuery is not wired yet")
+		w, err = bigquery.Open(ctx, b.bigQueryConfig())
 	} else {
 		w, err = duckdb.Open(ctx, duckdb.Config{Path: b.data.path("warehouse.duckdb"), MemoryLimit: config.DuckDB.MemoryLimit})
 	}
@@ -104,6 +107,31 @@ func (b *backends) openWarehouse(ctx context.Context) (w warehouse.Warehouse, er
 		b.atClose(w.Close)
 	}
 	return w, err
+}
+
+func (b *backends) bigQueryConfig() bigquery.Config {
+	at := b.config.Warehouse.BigQuery
+	config := bigquery.Config{
+		Project: at.Project, Location: at.Location, DatasetPrefix: b.config.DatasetPrefix,
+		Endpoint: at.Endpoint, StorageEndpoint: at.StorageEndpoint, Logger: b.log,
+	}
+	for _, external := range b.config.External {
+		config.External = append(config.External, external.Name)
+	}
+	return config
+}
+
+// pace is how often services turn to the warehouse. A zero interval leaves it to the service.
+type pace struct{ commit, idle, lag, trim time.Duration }
+
+// pace is slow on BigQuery, which bills at least 10 MB for each table in each statement.
+func (b *backends) pace() pace {
+	config := b.config.Warehouse
+	if config.BigQuery == nil {
+		return pace{commit: config.CommitInterval}
+	}
+	interval := cmp.Or(config.CommitInterval, time.Minute)
+	return pace{commit: interval, idle: interval, lag: interval, trim: time.Hour}
 }
 
 func (b *backends) openStore(ctx context.Context) (s store.Features, err error) {

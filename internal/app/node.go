@@ -19,6 +19,8 @@ import (
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/analyze"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/capture"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/ingest"
@@ -95,6 +97,13 @@ func (n *node) compile(ctx context.Context, p *project.Project) (*model.Graph, e
 		if tables := mergeTables(loadedTables(catalog, source.Name), p.Snapshots[source.Name]); len(tables) > 0 {
 			p = p.WithSnapshot(source.Name, tables)
 		}
+	}
+	w, err := n.warehouse.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if metered, ok := w.(warehouse.Metered); ok {
+		p = p.WithDryRun(func(q *sql.Query) (table.Schema, error) { return metered.Describe(ctx, q) })
 	}
 	graph, faults := p.Compile(analyzer)
 	return graph, faults.Err()

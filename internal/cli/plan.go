@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/control"
@@ -61,7 +62,9 @@ func (c *cli) printPlan(changes []derive.Change) {
 	}
 	for _, change := range changes {
 		size := ""
-		if change.InputRows > 0 {
+		if change.Bytes != nil {
+			size = " (reads " + count(change.InputRows, "row") + ", at most " + humanize.IBytes(uint64(*change.Bytes)) + ")"
+		} else if change.InputRows > 0 {
 			size = " (reads " + count(change.InputRows, "row") + ")"
 		}
 		fmt.Fprintf(c.out, "%s %s%s\n", change.Action, change.Model, size)

@@ -21,6 +21,8 @@ func Compile(specs []*Spec, inputs Inputs, analyzer sql.Analyzer) (*Graph, fault
 		unknown:    inputs.Unknown,
 		datasets:   map[string]string{},
 		incomplete: inputs.Incomplete,
+		onBigQuery: inputs.OnBigQuery,
+		dryRun:     inputs.DryRun,
 		missed:     map[string]bool{},
 		hints:      map[table.Name]string{},
 		exports:    map[string]*Spec{},
@@ -49,6 +51,8 @@ type compiler struct {
 	// datasets holds the spelling of each dataset that has a table, by its name in lower case.
 	datasets   map[string]string
 	incomplete bool
+	onBigQuery bool
+	dryRun     DryRun
 	faults     fault.List
 
 	stack   []*unit               // the units being visited, each reading the next
@@ -67,6 +71,8 @@ type unit struct {
 	depth   int
 	visited bool
 	state   state
+	// awaitsDryRun says that the unit is pending because of a function in its own query.
+	awaitsDryRun bool
 }
 
 // state is how much is known of a table. A model's is at best the worst of its inputs'.
@@ -74,7 +80,7 @@ type state uint8
 
 const (
 	typed   state = iota // its columns are known
-	pending              // it depends on a source whose schemas are not known
+	pending              // it depends on a source whose schemas are not known, or on a dry run
 	failed               // a fault, reported already, hides its columns
 )
 
@@ -139,7 +145,7 @@ func (c *compiler) compile(u *unit) {
 	}
 	var query *sql.Query
 	if u.state == typed {
-		query = c.analyze(u, "query", u.Query, sql.Env{Tables: c.graph, Params: windowParams})
+		query = c.analyzeQuery(u)
 	}
 	if u.Broken {
 		c.sketch(u, query)

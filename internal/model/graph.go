@@ -17,12 +17,15 @@ type Graph struct {
 	inputs     map[table.Name]Input
 	dependents map[table.Name][]*Model
 	pending    []*Spec
+	// untyped names the pending models whose own queries need a dry run.
+	untyped []string
 }
 
 // Models lists the models so that each comes after all that it needs.
 func (g *Graph) Models() []*Model { return g.order }
 
-// Pending lists the models that could not be compiled because a source's schemas are not known yet.
+// Pending lists the models that could not be compiled because a source's schemas are not known yet,
+// or, offline, because only BigQuery can tell a query's columns.
 func (g *Graph) Pending() []*Spec { return g.pending }
 
 // Model returns the model of that exact name, or nil.
@@ -65,7 +68,12 @@ func (g *Graph) Find(text string) (*Model, error) {
 		return nil, fmt.Errorf("%q could be %s or %s; give its dataset too", text, matches[0].Table.Name, matches[1].Table.Name)
 	}
 	for _, spec := range g.pending {
-		if spec.Name.String() == text || spec.Name.Table == text {
+		switch {
+		case spec.Name.String() != text && spec.Name.Table != text:
+		case len(g.untyped) > 0:
+			return nil, fmt.Errorf("the columns of %s are not known offline: a function that only BigQuery knows is called in %s, "+
+				"which is therefore computed in full; add a schema there", spec.Name, listSome(g.untyped))
+		default:
 			return nil, fmt.Errorf("model %s reads a source whose schemas are not known yet; %s", spec.Name, howToSnapshot)
 		}
 	}

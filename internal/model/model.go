@@ -83,4 +83,7 @@ type Inputs struct {
 	// Incomplete says that a fault, reported already, may hide whole datasets. Models that read a
 	// dataset of which nothing is known are then left out in silence.
 	Incomplete bool
+	// OnBigQuery lets queries call functions that the analyzer lacks. DryRun is nil offline.
+	OnBigQuery bool
+	DryRun     DryRun
 }

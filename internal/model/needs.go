@@ -122,13 +122,16 @@ func (c *compiler) warnOfPending() {
 			c.graph.pending = append(c.graph.pending, u.Spec)
 			names = append(names, u.Name.String())
 		}
+		if u.awaitsDryRun {
+			c.graph.untyped = append(c.graph.untyped, u.Name.String())
+		}
 	}
 	for _, source := range slices.Backward(c.unknown) {
 		if c.missed[source.Name] {
 			sources, at = append(sources, source.Name), source.At
 		}
 	}
-	if len(names) > 0 {
+	if len(names) > 0 && len(sources) > 0 {
 		slices.Reverse(sources)
 		c.faults.Warnf(at, "columns and types were not checked in %s, because the schemas of %s are not known yet; %s",
 			listSome(names), listSome(sources), howToSnapshot)

@@ -48,6 +48,8 @@ type Spec struct {
 	Checks    []CheckSpec
 	Export    *Export
 	Query     string
+	// MaxBytes, unless 0, caps what BigQuery may bill for one run.
+	MaxBytes int64
 
 	Origin Origin
 	// Broken marks a file whose faults have been reported already. Compile looks only at its query and schema.

@@ -37,6 +37,13 @@ func (p *Project) CheckTests(graph *model.Graph) (faults fault.List) {
 	return faults
 }
 
+// WithDryRun returns a copy of the project that can ask its warehouse about a query which the analyzer cannot resolve.
+func (p *Project) WithDryRun(dryRun model.DryRun) *Project {
+	edited := *p
+	edited.dryRun = dryRun
+	return &edited
+}
+
 // WithSnapshot returns a copy of the project in which a source has the given tables.
 func (p *Project) WithSnapshot(source string, tables []SourceTable) *Project {
 	edited := *p
@@ -48,7 +55,7 @@ func (p *Project) WithSnapshot(source string, tables []SourceTable) *Project {
 
 // Inputs returns the tables that models may read besides each other.
 func (p *Project) Inputs() model.Inputs {
-	inputs := model.Inputs{Incomplete: p.incomplete}
+	inputs := model.Inputs{Incomplete: p.incomplete, OnBigQuery: p.Warehouse.BigQuery != nil, DryRun: p.dryRun}
 	for _, source := range p.Sources {
 		p.addSource(&inputs, source)
 	}

@@ -31,6 +31,7 @@ type Project struct {
 	origin model.Origin // of Config
 	// incomplete says that a fault in sluice.yaml may hide some sources or external tables.
 	incomplete bool
+	dryRun     model.DryRun
 }
 
 // Stamp changes when a project's file is added, removed or written.

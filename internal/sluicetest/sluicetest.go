@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/testenv"
+	"example.com/sluice/internal/warehouse/bigquery/bigquerytest"
 )
 
 // Binary is the path of the program. Main sets it.
@@ -91,10 +92,11 @@ func (p *Project) UseCassandra() {
 }
 
 // UseBigQuery moves the project's warehouse to new datasets of the emulator.
-func (p *Project) UseBigQuery() {
-	emulator := testenv.BigQuery(p.t)
-	p.Configure("dataset_prefix: %s_\nwarehouse: {commit_interval: 1s, bigquery: {project: %s, location: US, endpoint: %q, storage_endpoint: %q}}",
-		testenv.Name(p.t, "e2e"), emulator.Project, emulator.Endpoint, emulator.GRPC)
+func (p *Project) UseBigQuery() *bigquerytest.Proxy {
+	proxy := bigquerytest.NewProxy(p.t)
+	p.Configure("dataset_prefix: %s\nwarehouse: {commit_interval: 1s, bigquery: {project: %s, location: US, endpoint: %q, storage_endpoint: %q}}",
+		proxy.DatasetPrefix, proxy.Project, proxy.Endpoint, proxy.StorageEndpoint)
+	return proxy
 }
 
 // Command prepares a command in the project's folder.

@@ -73,6 +73,9 @@ type Error struct {
 	Offset       int // in bytes
 	Line, Column int // from 1
 	Message      string
+	// Untyped is set if the fault is a function that the analyzer lacks, and a back end may have.
+	// It is the query with no columns, which can be rendered as GoogleSQL; see Query.Typed.
+	Untyped *Query
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }

@@ -129,6 +129,15 @@ func Values(schema table.Schema, rows []table.Row) *Query {
 	return New(scan, Named(scan.Cols...)...)
 }
 
+// Typed returns an Error's Untyped query with the columns that its result was found to have.
+func (q *Query) Typed(schema table.Schema) *Query {
+	root := *q.Root.(*OpaqueScan)
+	root.Cols = newColumns(schema)
+	typed := *q
+	typed.Root, typed.Outputs, typed.Schema = &root, Named(root.Cols...), schema.Nullable()
+	return &typed
+}
+
 // Ref returns the reference with the given ID.
 func (q *Query) Ref(id RefID) (Ref, bool) {
 	if i := slices.IndexFunc(q.Refs, func(r Ref) bool { return r.ID == id }); i >= 0 {

@@ -30,6 +30,8 @@ type Change struct {
 	Reasons []string   `json:"reasons"`
 	// InputRows is how many rows a build would read from the inputs that exist.
 	InputRows int64 `json:"input_rows"`
+	// Bytes is the warehouse's estimate of what a build would read, if it is metered and has the inputs as they will be.
+	Bytes *int64 `json:"bytes,omitempty"`
 	// Held reports a rebuild that will wait for `sluice run --full`.
 	Held bool `json:"held"`
 }
@@ -53,6 +55,9 @@ func Plan(ctx context.Context, cfg Config) ([]Change, error) {
 	for i, change := range changes {
 		if s := b.byName[change.Model]; change.Action == Create || change.Action == Rebuild {
 			if changes[i].InputRows, err = s.inputRows(ctx, cfg, b.catalog); err != nil {
+				return nil, err
+			}
+			if changes[i].Bytes, err = s.estimate(ctx, cfg, b.catalog); err != nil {
 				return nil, err
 			}
 			changes[i].Held = s.rebuild == definitionChanged && cfg.MaxRebuildRows > 0 && changes[i].InputRows > cfg.MaxRebuildRows

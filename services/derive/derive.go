@@ -33,6 +33,10 @@ type Config struct {
 	Workers int
 	// MaxRebuildRows, unless 0, holds the rebuild of an edited model whose inputs have more rows.
 	MaxRebuildRows int64
+	// DefaultLag is the least time between runs of a model that has neither a schedule nor a lag.
+	DefaultLag time.Duration
+	// TrimInterval is how often feeds are trimmed. The default is a minute.
+	TrimInterval time.Duration
 	// Webhook, if set, is told when a model starts to fail and when it recovers. It may hold a secret.
 	Webhook string
 	// Clock is time.Now by default. It decides the ticks of models that have no loaded input.

@@ -120,8 +120,8 @@ func (s *scheduler) pick(now time.Time) (ready []*slot, wake time.Time) {
 			if slot.settled = slot.err != nil || !slot.finished.IsZero() && !slot.midway(); !slot.settled {
 				ready = append(ready, slot)
 			}
-		case slot.notBefore().After(now):
-			wake = earliest(wake, slot.notBefore())
+		case slot.notBefore(s.cfg.DefaultLag).After(now):
+			wake = earliest(wake, slot.notBefore(s.cfg.DefaultLag))
 		default:
 			ready = append(ready, slot)
 		}
@@ -148,7 +148,7 @@ func (s *scheduler) awaitsUpstream(slot *slot) bool {
 func (s *slot) wants() bool { return s.due != "" && !s.blocked() && !s.held && !s.orders.Paused }
 
 // notBefore is when the model's back-off or lag runs out.
-func (s *slot) notBefore() time.Time {
+func (s *slot) notBefore(defaultLag time.Duration) time.Time {
 	switch {
 	case s.orders.latest() != s.obeying.latest():
 		return time.Time{}
@@ -157,9 +157,9 @@ func (s *slot) notBefore() time.Time {
 	case s.midway() || s.due == "schedule":
 		return time.Time{}
 	case s.Windowed:
-		return s.started.Add(cmp.Or(s.Spec.Lag, lateLag))
+		return s.started.Add(cmp.Or(s.Spec.Lag, max(defaultLag, lateLag)))
 	default:
-		return s.started.Add(s.Spec.Lag)
+		return s.started.Add(cmp.Or(s.Spec.Lag, defaultLag))
 	}
 }
 

@@ -84,7 +84,8 @@ func (s *standing) midway() bool {
 func (s *standing) assess(catalog *warehouse.Catalog, maxRebuildRows int64) {
 	s.changed, s.tick = nil, time.Time{}
 	for _, name := range s.watched() {
-		if catalog.Tables[name].Version != s.writer.Marks[name] {
+		// A mark can be ahead of the catalog, which on BigQuery learns of a commit a moment after it.
+		if version, mark := catalog.Tables[name].Version, s.writer.Marks[name]; version > mark || version == 0 && mark != 0 {
 			s.changed = append(s.changed, name)
 		}
 	}

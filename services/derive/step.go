@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"example.com/sluice/internal/table"
@@ -105,13 +106,17 @@ func (s *step) commit(ctx context.Context, c warehouse.Commit, next progress) (e
 	if c.Progress, err = json.Marshal(next); err != nil {
 		return err
 	}
+	c.Idle = len(c.Writes) == 0 && s.onlyTicks(next)
 	if c.Run != nil {
+		c.MaxBytes = s.Spec.MaxBytes
 		if err := s.cfg.Warehouse.Log(ctx, c.Run.Start()); err != nil {
 			return fmt.Errorf("log the run's start: %w", err)
 		}
 	}
 	result, err := s.cfg.Warehouse.Commit(ctx, c)
-	if err != nil {
+	if errors.Is(err, warehouse.ErrOverBudget) {
+		return fmt.Errorf("%w; raise the model's max_bytes_billed, or have it read less", err)
+	} else if err != nil {
 		return err
 	}
 	s.writer, s.progress = c.After(result), next
@@ -121,6 +126,12 @@ func (s *step) commit(ctx context.Context, c warehouse.Commit, next progress) (e
 			"added", written.Added, "removed", written.Removed, "took", time.Since(s.run.Started))
 	}
 	return nil
+}
+
+// onlyTicks reports whether next differs from the stored progress in nothing but its tick, which is safe to forget.
+func (s *step) onlyTicks(next progress) bool {
+	next.Tick = s.progress.Tick
+	return reflect.DeepEqual(next, s.progress)
 }
 
 // recordFailure logs the failed run and notes it in the model's progress, which holds its dependents.

@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,14 +12,14 @@ import (
 )
 
 const (
-	// trimInterval is how often feeds are trimmed, and how long a change is kept even when all have read it.
+	// trimInterval is how often feeds are trimmed by default, and how long a change is kept even when all have read it.
 	trimInterval = time.Minute
 	// feedRetention is how long a change is kept for a reader that is behind. One further behind rebuilds.
 	feedRetention = 7 * 24 * time.Hour
 )
 
 func trimRegularly(ctx context.Context, cfg Config) error {
-	ticker := time.NewTicker(trimInterval)
+	ticker := time.NewTicker(cmp.Or(cfg.TrimInterval, trimInterval))
 	defer ticker.Stop()
 	for {
 		select {

@@ -89,7 +89,7 @@ func follow(ctx, stop context.Context, w *writer, u unit) error {
 		}
 		last := w.UntilIdle || stop.Err() != nil
 		if last || time.Since(w.committed) >= w.IdleInterval {
-			if err := w.flush(ctx); err != nil || last {
+			if err := w.flush(ctx, last); err != nil || last {
 				return err
 			}
 		}

@@ -53,11 +53,13 @@ func advance[P sourceProgress | topicProgress](w *writer, progress P, complete t
 }
 
 // flush commits any progress that is ahead.
-func (w *writer) flush(ctx context.Context) error {
+func (w *writer) flush(ctx context.Context, last bool) error {
 	if !w.ahead {
 		return nil
 	}
-	return w.send(ctx, w.state.Next())
+	c := w.state.Next()
+	c.Idle = !last // the last has to outlive the process
+	return w.send(ctx, c)
 }
 
 // commit applies c, which began with nextCommit.

@@ -57,7 +57,7 @@ func (w *Warehouse) commitIdle(ctx context.Context, c warehouse.Commit) (_ wareh
 	have := w.ledger.writer(c.Writer)
 	result := warehouse.Result{Marks: have.Marks, Tables: map[table.Name]warehouse.Written{}}
 	for _, input := range c.Inputs {
-		if input.Since != 0 || input.Mark == 0 || input.Mark != have.Marks[input.Table] {
+		if input.Mark == 0 || input.Mark != have.Marks[input.Table] { // a mark that stays put skips no change
 			return result, false, nil
 		}
 	}

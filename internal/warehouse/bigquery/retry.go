@@ -69,6 +69,9 @@ func passing(err error) bool {
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return true
 	}
+	if s, ok := status.FromError(err); ok && s.Code() == codes.Unknown && strings.Contains(s.Message(), "Stream removed") {
+		return true
+	}
 	return errors.Is(err, errAgain) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || hasStatus(err, http.StatusTooManyRequests) ||
 		slices.Contains([]codes.Code{codes.Unavailable, codes.Aborted, codes.Internal, codes.DeadlineExceeded, codes.Canceled, codes.ResourceExhausted}, status.Code(err))
 }

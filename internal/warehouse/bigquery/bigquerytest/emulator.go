@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ import (
 )
 
 // Prefix returns an unused dataset prefix, whose datasets are deleted when the test ends.
-func Prefix(t *testing.T, client *bq.Client) string {
+func Prefix(t testing.TB, client *bq.Client) string {
 	prefix := testenv.Name(t, "test") + "_"
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
@@ -71,6 +72,9 @@ func (p *Proxy) direct(method, within string, body any) {
 func (p *Proxy) project() string { return "/bigquery/v2/projects/" + p.emulator.Project + "/" }
 
 func (p *Proxy) analyze(text string) {
+	if slices.ContainsFunc(p.hooks.Unknown, func(name string) bool { return strings.Contains(text, name) }) {
+		return
+	}
 	err := scripttest.Check(text, func(dataset, name string) (table.Schema, bool) {
 		var found api.Table
 		reply := p.forward(http.MethodGet, fmt.Sprintf("%sdatasets/%s/tables/%s", p.project(), dataset, name), nil)
@@ -96,7 +100,7 @@ func schemaOf(fields []*api.TableFieldSchema) (schema table.Schema) {
 	return schema
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

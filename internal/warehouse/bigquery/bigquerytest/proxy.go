@@ -31,7 +31,7 @@ type Proxy struct {
 	// Client reaches the emulator unseen by the hooks.
 	Client *bq.Client
 
-	t        *testing.T
+	t        testing.TB
 	emulator testenv.BigQueryEmulator
 	upstream *httputil.ReverseProxy
 
@@ -40,7 +40,9 @@ type Proxy struct {
 	jobs     []*api.Job
 	outcomes map[string]*api.Job
 	repeats  int
-	hooks    Hooks
+	// pulses counts the idle commits since the latest job.
+	pulses int
+	hooks  Hooks
 }
 
 // Hooks decide the fate of requests. They run one at a time, and any may be nil.
@@ -52,6 +54,8 @@ type Hooks struct {
 	OnAppend func(r *storagepb.AppendRowsRequest) AppendFate
 	// OnRows is asked before each batch of a read, and may break the connection instead.
 	OnRows func(batch int) error
+	// Unknown names functions that the analyzer lacks. A job that calls one is not analysed.
+	Unknown []string
 }
 
 // Fate is what happens to a REST request. The zero fate lets it through.
@@ -68,7 +72,7 @@ type Fate struct {
 }
 
 // NewProxy starts a proxy that lasts as long as the test.
-func NewProxy(t *testing.T) *Proxy {
+func NewProxy(t testing.TB) *Proxy {
 	p := &Proxy{t: t, emulator: testenv.BigQuery(t), outcomes: map[string]*api.Job{}}
 	target, err := url.Parse(p.emulator.Endpoint)
 	must(t, err)
@@ -107,6 +111,16 @@ func (p *Proxy) Started(actions ...string) []*api.Job {
 
 // Action returns the label that says what a job is for.
 func Action(job *api.Job) string { return job.Configuration.Labels["sluice_action"] }
+
+// Quiet fails unless writers have made so many idle commits since the latest job.
+func (p *Proxy) Quiet(pulses int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pulses < pulses {
+		return fmt.Errorf("%d idle commits followed the latest job, which has the labels %v", p.pulses, p.jobs[len(p.jobs)-1].Configuration.Labels)
+	}
+	return nil
+}
 
 // Repeats counts the jobs that were refused because their ID had been used.
 func (p *Proxy) Repeats() int {
@@ -166,7 +180,7 @@ func (p *Proxy) insertJob(reply *httptest.ResponseRecorder, uri string, body []b
 		return f
 	}
 	if !job.Configuration.DryRun {
-		p.jobs = append(p.jobs, job)
+		p.jobs, p.pulses = append(p.jobs, job), 0
 		p.analyze(job.Configuration.Query.Query)
 	}
 	if f.Failure == nil || f.Ran {

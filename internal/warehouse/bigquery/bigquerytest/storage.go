@@ -79,6 +79,9 @@ func (s *storageProxy) AppendRows(client storagepb.BigQueryWrite_AppendRowsServe
 func (s *storageProxy) append(upstream storagepb.BigQueryWrite_AppendRowsClient, r *storagepb.AppendRowsRequest) (*storagepb.AppendRowsResponse, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if strings.Contains(r.GetWriteStream(), "/tables/pulses/") {
+		s.pulses++
+	}
 	var f AppendFate
 	if s.hooks.OnAppend != nil {
 		f = s.hooks.OnAppend(r)
