@@ -155,8 +155,7 @@ func (d doomed) Stream(ctx context.Context, events chan<- capture.Event) error {
 		case event := <-inner:
 			if count%23 == 0 && d.burn(1, nil) != nil {
 				cancel()
-				<-ended
-				return errCrash
+				return errors.Join(errCrash, <-ended)
 			}
 			select {
 			case events <- event:
