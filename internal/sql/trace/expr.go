@@ -97,18 +97,30 @@ func among(exprs []sql.Expr, e sql.Expr) bool {
 	return slices.ContainsFunc(exprs, func(other sql.Expr) bool { return same(e, other) })
 }
 
-// replace rewrites e from the top. Where with gives nil, it looks further down.
-func replace(e sql.Expr, with func(sql.Expr) sql.Expr) sql.Expr {
+// fromTheTop returns a mapper of whole trees. Where scan or expr is nil or gives nil, it looks further down.
+func fromTheTop(scan func(sql.Scan) sql.Scan, expr func(sql.Expr) sql.Expr) sql.Mapper {
 	var m sql.Mapper
-	m.Scan = func(s sql.Scan) sql.Scan { return m.OverScan(s) }
+	m.Scan = func(s sql.Scan) sql.Scan {
+		if scan != nil {
+			if other := scan(s); other != nil {
+				return other
+			}
+		}
+		return m.OverScan(s)
+	}
 	m.Expr = func(e sql.Expr) sql.Expr {
-		if other := with(e); other != nil {
-			return other
+		if expr != nil {
+			if other := expr(e); other != nil {
+				return other
+			}
 		}
 		return m.OverExpr(e)
 	}
-	return m.Expr(e)
+	return m
 }
+
+// replace rewrites the outermost parts of e for which with gives anything.
+func replace(e sql.Expr, with func(sql.Expr) sql.Expr) sql.Expr { return fromTheTop(nil, with).Expr(e) }
 
 // replaceColumns is replace for the reads of columns.
 func replaceColumns(e sql.Expr, with func(sql.Column) sql.Expr) sql.Expr {

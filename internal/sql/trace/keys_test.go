@@ -38,6 +38,9 @@ func TestKeys(t *testing.T) {
 		{"a key from a dimension", "s", `SELECT u.s, SUM(o.v) AS v FROM src.orders o, src.users u WHERE u.id = o.a GROUP BY 1`, `[s]
 			orders part: changed rows find their keys through a join, by a
 			users part: changed rows give their keys, by s`},
+		{"a range in WHERE", "id", `SELECT u.id, COUNT(*) AS n FROM src.users u, src.orders o WHERE o.v < u.v GROUP BY 1`, `[id]
+			orders whole: changed rows find their keys through a join, by v
+			users part: changed rows give their keys, by id`},
 		{"a key from an optional dimension", "s", `SELECT u.s, SUM(o.v) AS v FROM src.orders o LEFT JOIN src.users u ON u.id = o.a GROUP BY 1`, `[s]
 			orders whole: changed rows find their keys through a join, by a
 			users whole: changed rows find their keys through a join, by id and s`},

@@ -7,13 +7,12 @@ import (
 )
 
 // normalize returns an equivalent tree in which each use of a WITH name has its own copy of the
-// query, each Analytic has one PARTITION BY, and each join has the equalities that link its sides.
+// query, each Analytic has one PARTITION BY, and each join has the conditions that link its sides.
 // It reports false if that tree would be too large.
 func normalize(root sql.Scan) (sql.Scan, bool) {
 	ctes, copied := map[string]sql.Relation{}, 0
 	var m sql.Mapper
-	m.Expr = func(e sql.Expr) sql.Expr { return m.OverExpr(e) }
-	m.Scan = func(s sql.Scan) sql.Scan {
+	m = fromTheTop(func(s sql.Scan) sql.Scan {
 		switch s := s.(type) {
 		case *sql.With:
 			for _, cte := range s.CTEs {
@@ -33,11 +32,11 @@ func normalize(root sql.Scan) (sql.Scan, bool) {
 		case *sql.Analytic:
 			return splitByPartition(s)
 		case *sql.Filter:
-			return sinkEqualities(s)
+			return sinkLinks(s)
 		default:
 			return s
 		}
-	}
+	}, nil)
 	root = m.Scan(root)
 	return root, copied <= 10*maxNodes && size(root) <= maxNodes
 }
@@ -52,8 +51,8 @@ func splitByPartition(s *sql.Analytic) sql.Scan {
 	return scan
 }
 
-// sinkEqualities turns FROM a, b WHERE a.x = b.x into a join with that condition.
-func sinkEqualities(f *sql.Filter) sql.Scan {
+// sinkLinks turns FROM a, b WHERE a.x = b.x into a join with that condition.
+func sinkLinks(f *sql.Filter) sql.Scan {
 	scan := f.Input
 	var rest []sql.Expr
 	for _, condition := range conjuncts(f.Where) {
@@ -66,7 +65,7 @@ func sinkEqualities(f *sql.Filter) sql.Scan {
 	return filter(scan, rest...)
 }
 
-// sink adds an equality to the inner join whose sides it links, or returns nil if there is none.
+// sink adds a condition to the inner join whose sides it links, or returns nil if there is none.
 func sink(s sql.Scan, condition sql.Expr) sql.Scan {
 	switch s := s.(type) {
 	case *sql.Unnest:
@@ -75,7 +74,7 @@ func sink(s sql.Scan, condition sql.Expr) sql.Scan {
 		}
 	case *sql.Join:
 		p := pair(s, nil)
-		if _, links := p.equality(condition); links && s.Kind == sql.InnerJoin {
+		if s.Kind == sql.InnerJoin && p.links(condition) && columnsOf(s).covers(condition) && portable(condition) {
 			return &sql.Join{Left: s.Left, Right: s.Right, On: and(append(conjuncts(s.On), condition))}
 		}
 		if !p.padded[left] {

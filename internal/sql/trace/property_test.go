@@ -72,7 +72,9 @@ func TestTouchedKeysCoverTheDifferenceAndRestrictIsExact(t *testing.T) {
 			after, keys := e.run(t, q, now), e.run(t, touched, now)
 			outside := func(keys []table.Row) func(table.Row) bool {
 				lines := sqltest.Spell(keys)
-				return func(row table.Row) bool { return !slices.Contains(lines, sqltest.SpellColumns(row, q.Schema, plan.Columns)) }
+				return func(row table.Row) bool {
+					return !slices.Contains(lines, sqltest.SpellColumns(row, q.Schema, plan.Columns))
+				}
 			}
 			if i := slices.IndexFunc(differing(before, after), outside(keys)); i >= 0 {
 				t.Fatalf("%v changed, but of %v only %q are touched, by\n%s", differing(before, after)[i], plan.Columns, sqltest.Spell(keys), googleSQL(t, touched))

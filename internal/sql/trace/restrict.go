@@ -162,13 +162,6 @@ func (n *narrower) narrowSubqueries(s, input sql.Scan) sql.Scan {
 			narrowed[site.source] = n.partners(pair(&sql.Join{Left: input, Right: site.source, On: and(site.on)}, nil), right, input)
 		}
 	}
-	var m sql.Mapper
-	m.Expr = func(e sql.Expr) sql.Expr { return m.OverExpr(e) }
-	m.Scan = func(s sql.Scan) sql.Scan {
-		if other, ok := narrowed[s]; ok {
-			return other
-		}
-		return m.OverScan(s)
-	}
+	m := fromTheTop(func(s sql.Scan) sql.Scan { return narrowed[s] }, nil)
 	return sql.Mapper{Expr: m.Expr}.OverScan(s)
 }
