@@ -64,8 +64,11 @@ func (a *Analyzer) parse(text string) (*syntax, error) {
 
 func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
 	s := &syntax{source: from, tokens: tokens}
+	// The options own the memory of the tree. Those from GetParserOptions are never freed.
+	options := must(gsql.NewParserOptions())
+	check(options.SetLanguageOptions(a.language))
 	var err error
-	if s.output, err = gsql.ParseStatement(from.text, must(a.options.GetParserOptions())); err != nil {
+	if s.output, err = gsql.ParseStatement(from.text, options); err != nil {
 		return nil, locate(from, err)
 	}
 	statement := must(s.output.Statement())
