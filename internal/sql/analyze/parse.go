@@ -66,7 +66,7 @@ func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
 	s := &syntax{source: from, tokens: tokens}
 	// The options own the memory of the tree. Those from GetParserOptions are never freed.
 	options := must(gsql.NewParserOptions())
-	check(options.SetLanguageOptions(a.language))
+	check(options.SetLanguageOptions(newLanguage())) // this empties the options that it is given
 	var err error
 	if s.output, err = gsql.ParseStatement(from.text, options); err != nil {
 		return nil, locate(from, err)
