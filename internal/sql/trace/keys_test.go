@@ -123,6 +123,33 @@ func TestAStarOfAggregatesGrowsInStep(t *testing.T) {
 	}
 }
 
+func TestStackedPartitionsNestFewJoins(t *testing.T) {
+	text := "SELECT * FROM src.orders"
+	for _, column := range []string{"a", "s", "b", "t"} {
+		text = fmt.Sprintf("SELECT * REPLACE (SUM(v) OVER (PARTITION BY %s) AS v) FROM (%s)", column, text)
+	}
+	var nesting func(sql.Node) int
+	nesting = func(n sql.Node) (depth int) {
+		for _, child := range sql.Children(n) {
+			depth = max(depth, nesting(child))
+		}
+		if _, ok := n.(*sql.Join); ok {
+			depth++
+		}
+		return depth
+	}
+	q := analyse(t, text)
+	plan := trace.Keys(q, []string{"id"})
+	if !plan.Inputs[0].Traced {
+		t.Fatal(plan.Inputs[0].How)
+	}
+	for _, made := range []*sql.Query{plan.Touched(tables{orders: rowsOf(t, "")}), plan.Restrict(sql.Values(q.Schema.Pick("id"), nil))} {
+		if depth := nesting(made.Root); depth > 10 {
+			t.Errorf("joins nest %d deep, and DuckDB's time to plan can double with each", depth)
+		}
+	}
+}
+
 func TestAnInnerJoinsKeyRestrictsBothTablesByPlainIN(t *testing.T) {
 	q := analyse(t, userSpend)
 	restricted := trace.Keys(q, []string{"user_id"}).Restrict(sql.Values(q.Schema.Pick("user_id"), nil))

@@ -15,6 +15,28 @@ type narrower struct {
 	spared []*sql.TableScan
 }
 
+// Each table that is narrowed gets a copy of the wanted rows' query, and what comes of that can be wanted in turn.
+// DuckDB's time to plan doubles with each level of such joins, so a query that has many is used only once.
+const (
+	// maxJoinsToCopy is the most that wanted rows may take if they are to be pushed down to tables,
+	maxJoinsToCopy = 4
+	// and maxJoinsToRegroup if they are to be widened to whole groups on the way.
+	maxJoinsToRegroup = 1
+)
+
+// joinsIn counts joins and subqueries.
+func joinsIn(s sql.Scan) int {
+	count := 0
+	sql.Walk(s, func(n sql.Node) bool {
+		switch n.(type) {
+		case *sql.Join, *sql.Subquery:
+			count++
+		}
+		return true
+	})
+	return count
+}
+
 func newNarrower(q *sql.Query) *narrower {
 	return &narrower{builder: newBuilder(q), narrowed: map[sql.Scan]bool{}}
 }
@@ -24,6 +46,9 @@ func newNarrower(q *sql.Query) *narrower {
 func (n *narrower) narrow(s sql.Scan, terms []term, wanted sql.Relation) sql.Scan {
 	if len(terms) == 0 || n.overgrown {
 		return s
+	}
+	if joinsIn(wanted.Scan) > maxJoinsToCopy {
+		return n.semiJoin(s, terms, wanted)
 	}
 	var exact bool
 	switch scan := s.(type) {
@@ -81,7 +106,7 @@ func (n *narrower) wholeGroups(s sql.Scan, terms []term, wanted sql.Relation) (s
 			})
 		}
 	}
-	if keys = keep(keys, func(e sql.Expr) bool { return matchable(e.ResultType()) && portable(e) }); len(keys) == 0 {
+	if keys = keep(keys, func(e sql.Expr) bool { return matchable(e.ResultType()) && portable(e) }); len(keys) == 0 || joinsIn(wanted.Scan) > maxJoinsToRegroup {
 		return nil, false
 	}
 	input, before := inputs(s)[0], len(n.spared)
