@@ -76,13 +76,12 @@ func (f *fold) empty() {
 	f.begin(&part{emptied: true})
 }
 
-func (f *fold) begin(p *part) *part {
+func (f *fold) begin(p *part) {
 	if len(f.parts) > 0 {
 		f.parts[len(f.parts)-1].keys = nil
 	}
 	p.keys = map[uint64]struct{}{}
 	f.parts = append(f.parts, p)
-	return p
 }
 
 // flush stages the batch, and starts another.
