@@ -133,7 +133,7 @@ func (c *compiler) overwritesTotals(m *Model, flow *flow) bool {
 }
 
 func (u *unit) warnOfOverwriting(doubt string) {
-	u.faults.Warnf(u.Origin.At("merge_key"), "%seach window overwrites the totals of earlier ones, so a row holds only the last window that had its %s; "+
+	u.faults.Warnf(u.Origin.At("merge_key"), "%s"+"each window overwrites the totals of earlier ones, so a row holds only the last window that had its %s; "+
 		"for totals over all time use the keyed form (remove schedule, window and the @window_start and @window_end filter), "+
 		"or for a row per window add @window_start to the query's columns and to merge_key", doubt, listSome(u.MergeKey))
 }

@@ -38,7 +38,9 @@ func BenchmarkTenThousandModels(b *testing.B) {
 	})
 	b.Run("load", func(b *testing.B) {
 		for b.Loop() {
-			project.Load(dir)
+			if _, faults := project.Load(dir); len(faults) > 0 {
+				b.Fatalf("%.1000v", faults)
+			}
 		}
 	})
 	b.Run("check", func(b *testing.B) {

@@ -28,7 +28,7 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 	if len(files) > 0 {
 		ok := l.parse(files[0], func(doc *document.Document) {
 			doc.LookupEnv = lookupEnv
-			doc.Root().Fields(p.Config.read)
+			doc.Root().Fields(p.read)
 			p.Unset, p.origin = doc.Unset.Sorted(), model.Origin{File: files[0], Places: doc.Places}
 		})
 		p.incomplete = !ok && len(p.Sources) == 0

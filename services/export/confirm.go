@@ -64,17 +64,17 @@ func (e *exporter) await(ctx context.Context, last *warehouse.Catalog) (*warehou
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var next *warehouse.Catalog
-	done := make(chan error)
+	var err error
+	done := make(chan struct{})
 	go func() {
-		var err error
+		defer close(done)
 		next, err = e.Warehouse.Catalog(ctx, last.Revision)
-		done <- err
 	}()
 	ticker := time.NewTicker(e.confirmEvery())
 	defer ticker.Stop()
 	for {
 		select {
-		case err := <-done:
+		case <-done:
 			return next, err
 		case <-ticker.C:
 			if err := e.confirm(ctx, e.confirmedAt(last, e.Now())); err != nil {

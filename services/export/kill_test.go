@@ -1,12 +1,14 @@
 package export_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,22 +74,36 @@ func openVictim(t *testing.T, s servers, path string) (*pipeline, int64) {
 	return p, round
 }
 
+// piecemeal applies a batch slowly, so that a reader or a kill can come between its writes.
+type piecemeal struct{ store.Features }
+
+func (s piecemeal) Apply(ctx context.Context, t store.Table, writes []store.Write) error {
+	for piece := range slices.Chunk(writes, entities/3) {
+		if err := s.Features.Apply(ctx, t, piece); err != nil {
+			return err
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	return nil
+}
+
 // liveUntilKilled changes, rebuilds, trims and refills the model beside a running export and sink.
 func liveUntilKilled(t *testing.T, orders string) {
 	var v victim
 	must(t, json.Unmarshal([]byte(orders), &v))
 	p, round := openVictim(t, v.Site.connect(t), v.Warehouse)
+	p.store = piecemeal{p.store}
 	p.start()
 	for parent := os.Getppid(); !t.Failed() && os.Getppid() == parent; {
-		if round++; round%7 == 0 {
+		if round++; round%17 == 0 {
 			p.swap(rowsAt(round))
 		} else {
 			p.write(p.model, rowsAt(round))
 		}
-		if round%11 == 0 {
+		if round%23 == 0 {
 			p.trim()
 		}
-		if round%13 == 0 {
+		if round%29 == 0 {
 			must(t, export.Refill(p.ctx, p.warehouse, killedExport, false))
 		}
 	}
@@ -144,7 +160,9 @@ func (r *reader) kill(v victim, random *rand.Rand) {
 	}
 	time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond) // to land anywhere in a pass
 	must(r, child.Process.Kill())
-	<-ended
+	if err := <-ended; child.ProcessState.Exited() {
+		r.Fatalf("the victim ended by itself: %v\n%s", err, &output)
+	}
 }
 
 // TestKills holds a reader to the guarantee that a row never goes back, and a deleted one never returns.
@@ -162,7 +180,7 @@ func TestKills(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			for kill := range 5 {
 				r.kill(v, random)
-				if kill%2 == 1 {
+				if kill != 1 {
 					s.replay(t, killedExport)
 				}
 			}

@@ -35,6 +35,7 @@ func (d *Document) syntaxFault(err error) {
 func (d *Document) remedy(at fault.Position, syntax *yaml.LoadError) string {
 	line, _, _ := strings.Cut(d.text[offsetOf(d.text, at.Line, 1):], "\n")
 	rest := d.text[offsetOf(d.text, at.Line, at.Column):]
+	lines := d.text[offsetOf(d.text, at.Line-1, 1):offsetOf(d.text, at.Line+1, 1)]
 	_, value, _ := strings.Cut(line, ": ")
 	special := func(text string) bool { return text != "" && strings.ContainsRune("@*`%&", rune(text[0])) }
 	switch {
@@ -42,12 +43,16 @@ func (d *Document) remedy(at fault.Position, syntax *yaml.LoadError) string {
 		return "; save the file as UTF-8"
 	case strings.HasPrefix(rest, "\t") || strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "; indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
-		return "; this line has a no-break space, so type its spaces again"
+	case strings.HasPrefix(rest, "```"):
+		return "; remove the Markdown fence"
+	case strings.Contains(lines, "\u00a0"):
+		return "; this line or the one before has a no-break space, so type its spaces again"
 	case strings.Contains(syntax.ContextMsg, "flow") && strings.Contains(line, "${"):
 		return `; inside { } or [ ], write "${VAR}" in quotes`
 	case special(rest) || special(strings.TrimSpace(value)):
 		return "; put quotes around the value"
+	case strings.Contains(syntax.Message, "expected ':'"):
+		return "; indent every line of a query, and put a colon and a space after a key"
 	case strings.Contains(syntax.Message, "mapping values"):
 		return `; see that the line is indented like its neighbours, and put quotes around a value that holds ": "`
 	}
