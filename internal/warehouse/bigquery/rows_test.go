@@ -3,6 +3,7 @@ package bigquery_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,19 +80,20 @@ func TestValuesStayExact(t *testing.T) {
 	row := append(table.Row{}, values...)
 	row = append(row, table.Array(table.Struct(values...), table.Struct(make([]table.Value, len(values))...)), table.Interval(14, 3, 4))
 
-	r := newRig(t, nested)
-	replace := func(row table.Row) warehouse.Written {
-		write := warehouse.Write{Table: nested.Name, Scope: warehouse.Scope{Everything: true}, Rows: r.stage(nested, row)}
-		return r.commit(r.next(write)).Tables[nested.Name]
+	flat := warehouse.Table{Name: table.Name{Dataset: "core", Table: "flat"}, Schema: scalars}
+
+	r := newRig(t, nested, flat)
+	replace := func(t warehouse.Table, row table.Row) warehouse.Written {
+		return r.commit(r.next(warehouse.Write{Table: t.Name, Scope: warehouse.Scope{Everything: true}, Rows: r.stage(t, row)})).Tables[t.Name]
 	}
-	replace(row)
+	replace(nested, row)
 	r.same("through the Read API", []table.Row{row}, r.read(sql.Select(nested.Name, nested.Schema)))
 	r.same("as JSON", []table.Row{row}, r.read(r.query("SELECT * FROM core.nested WHERE ok")))
 
-	doc := scalars.Index("doc")
-	for _, v := range []table.Value{table.JSON("null"), table.Null} {
-		row[doc] = v
-		r.same("rows added when a JSON value becomes "+v.String(), int64(1), replace(row).Added)
+	changing := slices.Clone(values)
+	for _, v := range []table.Value{table.JSON("null"), table.Null, table.JSON("null")} {
+		changing[scalars.Index("doc")] = v
+		r.same("rows added when a JSON value becomes "+v.String(), int64(1), replace(flat, changing).Added)
 	}
 
 	stage, err := r.w.Stage(t.Context(), nested.Name, nested.Schema)

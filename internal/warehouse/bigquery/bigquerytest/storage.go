@@ -1,6 +1,7 @@
 package bigquerytest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,26 +58,27 @@ func (s *storageProxy) CreateWriteStream(ctx context.Context, r *storagepb.Creat
 	return s.writer.CreateWriteStream(ctx, r)
 }
 
+// AppendRows opens a connection to the emulator for each request, since every open one takes one of its few threads.
 func (s *storageProxy) AppendRows(client storagepb.BigQueryWrite_AppendRowsServer) error {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(client.Context()))
-	defer cancel()
-	upstream, err := s.writer.AppendRows(ctx)
-	for err == nil {
-		var (
-			r     *storagepb.AppendRowsRequest
-			reply *storagepb.AppendRowsResponse
-		)
-		if r, err = client.Recv(); err != nil {
-			break
+	var schema *storagepb.ProtoSchema
+	for {
+		r, err := client.Recv()
+		if err != nil {
+			return err
 		}
-		if reply, err = s.append(upstream, r); err == nil {
+		schema = cmp.Or(schema, r.GetProtoRows().GetWriterSchema())
+		r.GetProtoRows().WriterSchema = schema
+		reply, err := s.append(context.WithoutCancel(client.Context()), r)
+		if err == nil {
 			err = client.Send(reply)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
 }
 
-func (s *storageProxy) append(upstream storagepb.BigQueryWrite_AppendRowsClient, r *storagepb.AppendRowsRequest) (*storagepb.AppendRowsResponse, error) {
+func (s *storageProxy) append(ctx context.Context, r *storagepb.AppendRowsRequest) (*storagepb.AppendRowsResponse, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if strings.Contains(r.GetWriteStream(), "/tables/pulses/") {
@@ -90,7 +92,13 @@ func (s *storageProxy) append(upstream storagepb.BigQueryWrite_AppendRowsClient,
 		return &storagepb.AppendRowsResponse{Response: &storagepb.AppendRowsResponse_Error{Error: status.New(f.Refusal, "refused by the proxy").Proto()}}, nil
 	}
 	defer s.turn()()
-	if err := upstream.Send(r); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	upstream, err := s.writer.AppendRows(ctx)
+	if err == nil {
+		err = errors.Join(upstream.Send(r), upstream.CloseSend())
+	}
+	if err != nil {
 		return nil, err
 	}
 	reply, err := upstream.Recv()

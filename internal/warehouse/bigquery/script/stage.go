@@ -71,7 +71,8 @@ func fromJSON(document, path string, t table.Type, depth int) string {
 	items := fmt.Sprintf("JSON_QUERY_ARRAY(%s, '%s')", document, path)
 	switch t.Kind {
 	case table.KindArray:
-		return mapArray(items, depth, func(item string) string { return fromJSON(item, "$", *t.Elem, depth+1) })
+		item, offset := fmt.Sprint(table.HiddenPrefix, "item", depth), fmt.Sprint(table.HiddenPrefix, "offset", depth)
+		return fmt.Sprintf("ARRAY(SELECT %s FROM UNNEST(%s) AS %s WITH OFFSET AS %s ORDER BY %[4]s)", fromJSON(item, "$", *t.Elem, depth+1), items, item, offset)
 	case table.KindStruct:
 		i := -1
 		fields := list(t.Fields, ", ", func(f table.Column) string {
