@@ -11,15 +11,21 @@ import (
 // Peer returns the path of a program among the Python packages of bench/peers/NAME.txt, installing them if need be.
 func Peer(t testing.TB, name, program string) string {
 	t.Helper()
+	return filepath.Join(install(t, "peer", name)[0], program)
+}
+
+// install runs one of the repository's scripts, and returns the lines that it prints.
+func install(t testing.TB, script string, args ...string) []string {
+	t.Helper()
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "example.com/sluice").Output()
 	if err != nil {
 		t.Fatalf("find the repository: %v", err)
 	}
-	install := exec.Command(filepath.Join(strings.TrimSpace(string(root)), "scripts", "peer"), name)
-	install.Stderr = os.Stderr
-	bin, err := install.Output()
+	command := exec.Command(filepath.Join(strings.TrimSpace(string(root)), "scripts", script), args...)
+	command.Stderr = os.Stderr
+	printed, err := command.Output()
 	if err != nil {
-		t.Fatalf("install %s: %v", name, err)
+		t.Fatalf("run %s: %v", command, err)
 	}
-	return filepath.Join(strings.TrimSpace(string(bin)), program)
+	return strings.Split(strings.TrimSpace(string(printed)), "\n")
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # scripts/servers sets and reads the shared variables
-# What Kafka and Cassandra share: a Java runtime, and a folder of jars made from NAME.pom.xml.
+# What Kafka, Cassandra and Debezium share: a Java runtime, and a folder of jars made from NAME.pom.xml.
 
 # A quick start and few threads matter more than peak speed.
 jvm_flags=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
