@@ -127,7 +127,7 @@ func (c *cli) logger(level slog.Level) *slog.Logger {
 	if c.jsonLogs {
 		return slog.New(slog.NewJSONHandler(c.errOut, &slog.HandlerOptions{Level: level}))
 	}
-	return slog.New(tint.NewHandler(c.errOut, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !isTerminal(c.errOut)}))
+	return slog.New(tint.NewTextHandler(c.errOut, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !isTerminal(c.errOut)}))
 }
 
 func isTerminal(w io.Writer) bool {

@@ -61,8 +61,8 @@ func Copy(s Scan) (Scan, map[ColumnID]Column) {
 		return true
 	})
 	var m Mapper
-	m.Scan = func(s Scan) Scan { return m.OverScan(s) }
-	m.Expr = func(e Expr) Expr { return m.OverExpr(e) }
+	m.Scan = func(s Scan) Scan { return m.OverScan(s) } //nolint:gocritic // a method value would copy m before it is filled in
+	m.Expr = func(e Expr) Expr { return m.OverExpr(e) } //nolint:gocritic // likewise
 	m.Column = func(c Column) Column {
 		if to, ok := fresh[c.ID]; ok {
 			return to

@@ -65,7 +65,7 @@ func inward[V any](o *overlay, outer map[table.Name]V) map[table.Name]V {
 }
 
 func (o *overlay) writer(w warehouse.Writer) warehouse.Writer {
-	w.Lease.Writer, w.Marks = strings.TrimPrefix(w.Lease.Writer, o.prefix), inward(o, w.Marks)
+	w.Writer, w.Marks = strings.TrimPrefix(w.Writer, o.prefix), inward(o, w.Marks)
 	return w
 }
 

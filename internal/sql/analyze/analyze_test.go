@@ -41,7 +41,7 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		{"SELECT 1 FROM billing.payment", `1:15: table "billing.payment" not found; did you mean "billing.payments"?`},
 		{"SELECT 1 FROM payments", `did you mean "billing.payments"?`},
 		{"SELECT amount FROM (SELECT user_id FROM billing.payments)", `1:8: column "amount" not found here, though billing.payments has it`},
-		{"SELECT @window_strat", `1:8: parameter @window_strat is not defined here; did you mean "window_start"?`},
+		{"SELECT @window_stort", `1:8: parameter @window_stort is not defined here; did you mean "window_start"?`},
 		{"SELECT COALESC(1)", `did you mean "coalesce"?`},
 		{"SELECT amount + 'a' FROM billing.payments", "1:8: No matching signature for operator +"},
 		{"SELECT (1", "1:10: Syntax error"},

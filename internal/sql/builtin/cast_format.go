@@ -29,7 +29,7 @@ func splitCastFormat(format string) ([]castElement, error) {
 		e, size := castElement{written: format[:1]}, 1
 		if end := strings.IndexByte(format[1:], '"'); format[0] == '"' && end >= 0 {
 			e.written, size = format[1:1+end], end+2
-		} else if !strings.Contains("-./,';: ", e.written) {
+		} else if !strings.ContainsAny(e.written, "-./,';: ") {
 			for _, known := range castElements {
 				if n := len(known[0]); e.name == "" && len(format) >= n && strings.EqualFold(format[:n], known[0]) {
 					e, size = castElement{format[:n], known[0], known[1]}, n

@@ -10,7 +10,7 @@ import (
 var timeFunctions = family{
 	"date": strict(construct), "time": strict(construct), "datetime": strict(construct), "timestamp": strict(construct),
 	"$extract_date": strict(construct), "$extract_time": strict(construct), "$extract_datetime": strict(construct),
-	"$extract": zoned(2, func(_ *Signature, a args, zone *time.Location) (table.Value, error) {
+	"$extract": zoned(func(_ *Signature, a args, zone *time.Location) (table.Value, error) {
 		if a[0].Kind() == table.KindInterval {
 			return table.Int64(extractFromInterval(a[0], a[1].Text())), nil
 		}
@@ -19,19 +19,19 @@ var timeFunctions = family{
 	"date_add": strict(later), "time_add": strict(later), "datetime_add": strict(later), "timestamp_add": strict(later),
 	"date_sub": strict(earlier), "time_sub": strict(earlier), "datetime_sub": strict(earlier), "timestamp_sub": strict(earlier),
 	"date_diff": total(difference), "time_diff": total(difference), "datetime_diff": total(difference), "timestamp_diff": total(difference),
-	"date_trunc": zoned(2, startOf), "time_trunc": zoned(2, startOf), "datetime_trunc": zoned(2, startOf), "timestamp_trunc": zoned(2, startOf),
+	"date_trunc": zoned(startOf), "time_trunc": zoned(startOf), "datetime_trunc": zoned(startOf), "timestamp_trunc": zoned(startOf),
 	"date_bucket": strict(bucket), "datetime_bucket": strict(bucket), "timestamp_bucket": strict(bucket),
-	"format_date": zoned(2, formatTime), "format_time": zoned(2, formatTime), "format_datetime": zoned(2, formatTime), "format_timestamp": zoned(2, formatTime),
-	"parse_date": zoned(2, parseTime), "parse_time": zoned(2, parseTime), "parse_datetime": zoned(2, parseTime), "parse_timestamp": zoned(2, parseTime),
+	"format_date": zoned(formatTime), "format_time": zoned(formatTime), "format_datetime": zoned(formatTime), "format_timestamp": zoned(formatTime),
+	"parse_date": zoned(parseTime), "parse_time": zoned(parseTime), "parse_datetime": zoned(parseTime), "parse_timestamp": zoned(parseTime),
 	"last_day":  strict(lastDay),
 	"unix_date": sinceEpoch(day), "unix_seconds": sinceEpoch(second), "unix_millis": sinceEpoch(millisecond), "unix_micros": sinceEpoch(1),
 	"date_from_unix_date": fromEpoch(day), "timestamp_seconds": fromEpoch(second), "timestamp_millis": fromEpoch(millisecond), "timestamp_micros": fromEpoch(1),
 }
 
-// zoned defines a function whose i-th argument, if it has one, is a time zone.
-func zoned(i int, call func(*Signature, args, *time.Location) (table.Value, error)) definition {
+// zoned defines a function whose third argument, if it has one, is a time zone.
+func zoned(call func(*Signature, args, *time.Location) (table.Value, error)) definition {
 	return strict(func(s *Signature, a args) (table.Value, error) {
-		zone, err := zoneArgument(a, i)
+		zone, err := zoneArgument(a, 2)
 		if err != nil {
 			return table.Null, err
 		}

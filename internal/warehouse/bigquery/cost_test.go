@@ -190,7 +190,7 @@ func TestManyTablesStayWithinTheLimits(t *testing.T) {
 	c.Run = &warehouse.Run{Model: events.Name, Started: time.Now()}
 	r.same("tables written", len(c.Writes), len(r.commit(c).Tables))
 	changed := map[string]bool{}
-	for _, m := range regexp.MustCompile("(?m)^(?:INSERT INTO|MERGE|UPDATE|DELETE FROM) (\\S+)").FindAllStringSubmatch(r.Started("commit")[0].Configuration.Query.Query, -1) {
+	for _, m := range regexp.MustCompile(`(?m)^(?:INSERT INTO|MERGE|UPDATE|DELETE FROM) (\S+)`).FindAllStringSubmatch(r.Started("commit")[0].Configuration.Query.Query, -1) {
 		changed[m[1]] = true
 	}
 	r.same("tables in the transaction, which shares none with other writers", 2*len(c.Writes)+1, len(changed))

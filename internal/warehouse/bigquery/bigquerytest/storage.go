@@ -48,7 +48,9 @@ func (p *Proxy) serveStorage() string {
 	go func() { served <- server.Serve(listener) }()
 	p.t.Cleanup(func() {
 		server.Stop()
-		<-served
+		if err := <-served; !errors.Is(err, grpc.ErrServerStopped) {
+			must(p.t, err)
+		}
 		must(p.t, upstream.Close())
 	})
 	return listener.Addr().String()

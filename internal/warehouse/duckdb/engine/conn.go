@@ -54,7 +54,7 @@ func (c *Conn) stream(ctx context.Context, sqlText string, schema table.Schema, 
 	}
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(statement, &result) == duckdb.StateError { //nolint:staticcheck // the C API has no other way to stream
+	if duckdb.ExecutePreparedStreaming(statement, &result) == duckdb.StateError { // the C API has no other way to stream
 		return resultError(&result)
 	}
 	if n := int(duckdb.ColumnCount(&result)); n != len(schema) {
