@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -65,7 +66,7 @@ func (b *backends) close() (err error) {
 }
 
 func (b *backends) openKafka(context.Context) (*kafka.Cluster, error) {
-	config := kafka.Config{Brokers: b.config.Kafka.Brokers, TopicPrefix: b.config.TopicPrefix}
+	config := kafkaConfig(b.config, filepath.Dir(string(b.data)))
 	if len(config.Brokers) == 0 {
 		broker, err := embedded.Start(embedded.Config{Dir: b.data.path("kafka"), Listen: b.config.Kafka.Listen, Logger: b.log})
 		if err != nil {

@@ -32,12 +32,16 @@ type Config struct {
 	Brokers []string
 	// TopicPrefix is put, as it is, before every topic's name.
 	TopicPrefix string
+	// TLS and SASL are nil where the brokers want neither.
+	TLS  *TLS
+	SASL *SASL
 }
 
 // Cluster is a connection to Kafka. It is safe for concurrent use.
 type Cluster struct {
-	config Config
-	client *kgo.Client // for requests that are answered at once
+	config   Config
+	security []kgo.Opt
+	client   *kgo.Client // for requests that are answered at once
 }
 
 // Connect prepares a connection. The brokers are first contacted by the first request.
@@ -45,12 +49,14 @@ func Connect(config Config) (*Cluster, error) {
 	if len(config.Brokers) == 0 {
 		return nil, errors.New("connect to Kafka: no broker is given; list at least one as HOST:PORT")
 	}
-	c := &Cluster{config: config}
-	client, err := c.Client()
+	security, err := config.security()
 	if err != nil {
+		return nil, fmt.Errorf("connect to Kafka: %w", err)
+	}
+	c := &Cluster{config: config, security: security}
+	if c.client, err = c.Client(); err != nil {
 		return nil, err
 	}
-	c.client = client
 	return c, nil
 }
 
@@ -62,6 +68,14 @@ func (c *Cluster) Config() Config { return c.config }
 
 // Name returns a topic's name on the brokers.
 func (c *Cluster) Name(topic string) string { return c.config.TopicPrefix + topic }
+
+// Unprefixed returns a view of the cluster that takes topics' names as they are, for those that others own.
+// It lasts as long as the cluster, and is not to be closed.
+func (c *Cluster) Unprefixed() *Cluster {
+	view := *c
+	view.config.TopicPrefix = ""
+	return &view
+}
 
 // Client returns a new client, which the caller closes. Options override these defaults.
 //
@@ -92,7 +106,7 @@ func (c *Cluster) Client(options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.FetchMaxPartitionBytes(fetchPartitionBytes),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 	}
-	client, err := kgo.NewClient(slices.Concat(defaults, options)...)
+	client, err := kgo.NewClient(slices.Concat(defaults, c.security, options)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Kafka at %s: %w", c.address(), err)
 	}

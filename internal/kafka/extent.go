@@ -59,7 +59,7 @@ func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &found.name}}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return layout{}, fmt.Errorf("reach Kafka at %s: %w", c.address(), err)
+		return layout{}, c.unreachable(err)
 	}
 	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
 		return layout{}, ErrNoTopic

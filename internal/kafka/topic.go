@@ -32,7 +32,7 @@ type Topic struct {
 func (c *Cluster) Ensure(ctx context.Context, topics ...Topic) error {
 	brokers, err := kadm.NewClient(c.client).BrokerMetadata(ctx)
 	if err != nil {
-		return fmt.Errorf("reach Kafka at %s: %w", c.address(), err)
+		return c.unreachable(err)
 	}
 	for _, t := range topics {
 		t.Compact = t.Compact && brokers.Cluster != EmbeddedClusterID

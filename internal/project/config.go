@@ -29,13 +29,6 @@ type Config struct {
 	External []External
 }
 
-// Kafka chooses the log: the embedded broker unless Brokers is set.
-type Kafka struct {
-	Brokers []string
-	// Listen pins the embedded broker's address.
-	Listen string
-}
-
 // Warehouse chooses the warehouse: DuckDB unless BigQuery is set.
 type Warehouse struct {
 	BigQuery       *BigQuery

@@ -38,13 +38,7 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 
 func (c *Config) read(f *document.Fields) {
 	c.Listen = address(f.Get("listen"))
-	f.Get("kafka").Fields(func(f *document.Fields) {
-		listen := f.Get("listen")
-		c.Kafka = Kafka{Brokers: addresses(f.Get("brokers"), "a list of HOST:PORT", isAddress), Listen: address(listen)}
-		if len(c.Kafka.Brokers) > 0 && c.Kafka.Listen != "" {
-			listen.Faultf("listen is for the embedded broker, which does not run when brokers is set; remove one of them")
-		}
-	})
+	f.Get("kafka").Fields(c.Kafka.read)
 	f.Get("registry").Fields(func(f *document.Fields) { c.RegistryURL = webURL(f.Get("url")) })
 	f.Get("warehouse").Fields(c.Warehouse.read)
 	f.Get("store").Fields(func(f *document.Fields) {

@@ -2,21 +2,49 @@
 # Apache Kafka: one node that is both broker and controller. Its version is in kafka.pom.xml.
 
 : "${SLUICE_TEST_KAFKA_PORT:=17092}" "${SLUICE_TEST_KAFKA_CONTROLLER_PORT:=17093}"
-kafka_ports=(SLUICE_TEST_KAFKA_PORT SLUICE_TEST_KAFKA_CONTROLLER_PORT)
+: "${SLUICE_TEST_KAFKA_TLS_PORT:=17094}" "${SLUICE_TEST_KAFKA_SASL_PORT:=17095}"
+kafka_ports=(SLUICE_TEST_KAFKA_PORT SLUICE_TEST_KAFKA_CONTROLLER_PORT SLUICE_TEST_KAFKA_TLS_PORT SLUICE_TEST_KAFKA_SASL_PORT)
 
-kafka_install() { jvm_install; }
+kafka_install() {
+	have openssl || apt_install openssl
+	jvm_install
+}
+
+# kafka_certify NAME [OPENSSL FLAG...] writes a new key to NAME.key and its certificate to NAME.pem.
+kafka_certify() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj "/CN=$1" -keyout "$1.key" -out "$1.pem" "${@:2}"
+}
 
 kafka_run() {
 	local broker=127.0.0.1:$SLUICE_TEST_KAFKA_PORT controller=127.0.0.1:$SLUICE_TEST_KAFKA_CONTROLLER_PORT
+	local secure=TLS://127.0.0.1:$SLUICE_TEST_KAFKA_TLS_PORT,SASL://127.0.0.1:$SLUICE_TEST_KAFKA_SASL_PORT
+	local signed=(-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE) user=sluice password=test-password
+	kafka_certify ca
+	kafka_certify client "${signed[@]}"
+	kafka_certify broker "${signed[@]}" -addext subjectAltName=IP:127.0.0.1,DNS:kafka.test
+	cat broker.key broker.pem >keystore.pem
+	local login=org.apache.kafka.common.security
 	cat >server.properties <<CONF
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://$broker,CONTROLLER://$controller
-advertised.listeners=PLAINTEXT://$broker,CONTROLLER://$controller
+listeners=PLAINTEXT://$broker,$secure,CONTROLLER://$controller
+advertised.listeners=PLAINTEXT://$broker,$secure,CONTROLLER://$controller
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,TLS:SSL,SASL:SASL_SSL,CONTROLLER:PLAINTEXT
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@$controller
 log.dirs=data
 auto.create.topics.enable=false
+
+ssl.keystore.type=PEM
+ssl.keystore.location=keystore.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=ca.pem
+listener.name.tls.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.sasl.plain.sasl.jaas.config=$login.plain.PlainLoginModule required user_$user="$password";
+listener.name.sasl.scram-sha-256.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.sasl.scram-sha-512.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.sasl.oauthbearer.sasl.jaas.config=$login.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
@@ -47,7 +75,8 @@ logger.server.name=kafka.server.KafkaRaftServer
 logger.server.level=INFO
 CONF
 	local java=("$(jvm_java)" "${jvm_flags[@]}" -Xms256m -Xmx1g -Dlog4j2.configurationFile=log4j2.properties -cp "$(jvm_jars)/*")
-	"${java[@]}" kafka.tools.StorageTool format --cluster-id c2x1aWNlLXRlc3QtbG9ncw --config server.properties
+	"${java[@]}" kafka.tools.StorageTool format --cluster-id c2x1aWNlLXRlc3QtbG9ncw --config server.properties \
+		--add-scram "SCRAM-SHA-256=[name=$user,password=$password]" --add-scram "SCRAM-SHA-512=[name=$user,password=$password]"
 	exec "${java[@]}" kafka.Kafka server.properties
 }
 
