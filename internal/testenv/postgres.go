@@ -16,7 +16,20 @@ import (
 // databases of the server, so they must be unique too.
 func Postgres(t testing.TB) string {
 	t.Helper()
-	addr := postgresListener.address(t)
+	return newDatabase(t, postgresListener.address(t))
+}
+
+var postgres18Listener = listener{"postgres18", "SLUICE_TEST_POSTGRES18_PORT", "17418"}
+
+// Postgres18 is [Postgres] on PostgreSQL 18. That server also has TLS, and demands it and a password of
+// the roles whose names begin with scram_.
+func Postgres18(t testing.TB) string {
+	t.Helper()
+	return newDatabase(t, postgres18Listener.address(t))
+}
+
+func newDatabase(t testing.TB, addr string) string {
+	t.Helper()
 	name := Name(t, "test")
 	if err := administer(addr, "CREATE DATABASE "+name); err != nil {
 		t.Fatalf("create database %s: %v", name, err)

@@ -18,9 +18,9 @@ postgres_install() {
 	ln -sfn "$(dirname "$(realpath "$(postgres_find)")")" "$postgres_bin"
 }
 
-postgres_run() {
-	local bin data=$state/data as_owner=(env)
-	bin=$(realpath "$postgres_bin")
+# postgres_init BIN PORT makes a server's data, and sets $bin, $data, and $as_owner, which runs a command as their owner.
+postgres_init() {
+	bin=$(realpath "$1") data=$state/data as_owner=(env)
 	if ((EUID == 0)); then
 		# PostgreSQL refuses to run as root, and no other user may be able to enter root's home.
 		data=/var/cache/sluice/${state##*/}
@@ -35,7 +35,7 @@ postgres_run() {
 	# Commits stay synchronous, as a change is streamed only once it is flushed; without fsync that costs little.
 	cat >>"$data/postgresql.conf" <<CONF
 listen_addresses = '127.0.0.1'
-port = $SLUICE_TEST_POSTGRES_PORT
+port = $2
 unix_socket_directories = ''
 max_connections = 300
 wal_level = logical
@@ -47,6 +47,10 @@ full_page_writes = off
 jit = off
 log_checkpoints = off
 CONF
+}
+
+postgres_run() {
+	postgres_init "$postgres_bin" "$SLUICE_TEST_POSTGRES_PORT"
 	exec "${as_owner[@]}" "$bin/postgres" -D "$data"
 }
 
