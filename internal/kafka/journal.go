@@ -11,7 +11,7 @@ import (
 )
 
 // Journal is a sequence of entries with one writer at a time, on a topic of one partition that
-// keeps everything.
+// keeps everything until it is trimmed.
 //
 // A new writer appends a marker. Each entry names the offset at which its writer expected it to land,
 // and is valid only if it landed there. A writer expects no offset beyond a record that it has not
@@ -51,8 +51,16 @@ func (j *Journal) Last(ctx context.Context) (*Entry, error) {
 
 // lastBefore looks back in growing steps, so its cost does not depend on the journal's length.
 func (j *Journal) lastBefore(ctx context.Context, end int64) (*Entry, error) {
-	for step := int64(1); end > 0; step *= 4 {
-		from := max(end-step, 0)
+	start := int64(0)
+	for step := int64(1); end > start; step *= 4 {
+		if step == 4 { // the last entry is never trimmed, but a longer step could pass the start
+			extent, err := j.cluster.Extent(ctx, j.topic)
+			if err != nil {
+				return nil, err
+			}
+			start = extent.Start[0]
+		}
+		from := max(end-step, start)
 		var last *Entry
 		for entry, err := range j.Entries(ctx, from, end) {
 			if err != nil {
