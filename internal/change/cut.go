@@ -42,6 +42,9 @@ type Cut struct {
 	Requests int64    `json:"requests,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Tables   []Table  `json:"tables"`
+	// Held, if set, is why capture gets no further. Detached lists the tables that it has been told to leave.
+	Held     *Hold      `json:"held,omitempty"`
+	Detached []Detached `json:"detached,omitempty"`
 }
 
 // Table is the state of one table at a cut.
@@ -65,6 +68,16 @@ type Table struct {
 	// Partitions that are added to the topic lengthen it, and begin at 0.
 	Ends     []int64  `json:"ends"`
 	Snapshot Snapshot `json:"snapshot"`
+	Skipped  Skipped  `json:"skipped,omitzero"`
+	Outbox   Outbox   `json:"outbox,omitzero"`
+}
+
+// Outbox is capture's own note of a table whose rows it publishes as events.
+type Outbox struct {
+	// History is the latest in which a snapshot of the table has finished.
+	History uint32 `json:"history,omitempty"`
+	// Marks gives, by topic and partition, an offset before which lies no event that can be sent again.
+	Marks map[string][]int64 `json:"marks,omitempty"`
 }
 
 // Snapshot is the state of a table's latest snapshot.
@@ -82,6 +95,9 @@ type Snapshot struct {
 	// From, until reading begins, is the commit position that the stream must reach first. Earlier changes
 	// that have no exact form are left out, and if there were any earlier changes, the ID is then replaced.
 	From uint64 `json:"from,omitempty"`
+	// Apart, in the cut that begins the snapshot, says that values now come in another form, such as under
+	// another hash. An earlier copy of the table must then take no more changes.
+	Apart bool `json:"apart,omitempty"`
 	// Outdated, unless empty, says why the next cut will begin another snapshot.
 	Outdated string `json:"outdated,omitempty"`
 }

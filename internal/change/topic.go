@@ -12,6 +12,9 @@ func CutsTopic(source string) string { return legal("sluice-cuts." + source) }
 // RequestsTopic names the topic that holds requests for a source's capture.
 func RequestsTopic(source string) string { return legal("sluice-requests." + source) }
 
+// OwnerTopic names the journal in which the process that captures a source shows that it is alive.
+func OwnerTopic(source string) string { return legal("sluice-owner." + source) }
+
 // Topic names the topic of a table's changes, SOURCE.NAMESPACE.TABLE.
 func Topic(source, namespace, name string) string {
 	return legal(source + "." + namespace + "." + name)

@@ -23,13 +23,19 @@ type Config struct {
 	Open Opener
 	// Tables holds names and globs, each TABLE or NAMESPACE.TABLE. None means every table.
 	Tables []string
+	Hiding Hiding
+	// Outbox may be nil.
+	Outbox *Outbox
 
 	Kafka    *kafka.Cluster
 	Registry avro.Registry
 	// Partitions is the number that a new table's topic gets. The default is 1.
 	Partitions int32
-	// Retention is how long the tables' topics keep records. The default is 7 days.
+	// Retention is how long the tables' topics keep records.
 	Retention time.Duration
+
+	// Standby, unless zero, makes Run wait while another process captures the source.
+	Standby Standby
 
 	// UntilIdle makes Run return once every snapshot has finished and a cut is complete up to Run's start.
 	UntilIdle bool
@@ -38,31 +44,38 @@ type Config struct {
 	Heartbeat time.Duration
 	// ChunkRows is the most rows that a snapshot reads at once. The default is 16,384.
 	ChunkRows int
+	// Connections is the most tables that snapshots read at once, if the source is a [Brancher]. The default is 4.
+	Connections int
 	// Logger may be nil.
 	Logger *slog.Logger
 }
 
+// DefaultRetention is that of the tables' topics.
+const DefaultRetention = 7 * 24 * time.Hour
+
 func (c Config) withDefaults() Config {
 	c.Partitions = cmp.Or(c.Partitions, 1)
-	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
+	c.Retention = cmp.Or(c.Retention, DefaultRetention)
 	c.Heartbeat = cmp.Or(c.Heartbeat, 2*time.Second)
 	c.ChunkRows = cmp.Or(c.ChunkRows, 16384)
+	c.Connections = cmp.Or(c.Connections, 4)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("source", c.Name)
 	return c
 }
 
-// Run captures the source, taking over from any other process that does. When ctx ends it writes a
-// last cut and returns nil. After an error it may be run again, and goes on from the last cut.
+// Run captures the source, taking over from any other process that does unless Standby is set. When ctx ends it
+// writes a last cut and returns nil. After an error it may be run again, and goes on from the last cut.
 func Run(ctx context.Context, config Config) error {
-	if err := run(ctx, config.withDefaults()); err != nil {
+	if err := standBy(ctx, config.withDefaults()); err != nil {
 		return fmt.Errorf("capture %s: %w", config.Name, err)
 	}
 	return nil
 }
 
-func run(ctx context.Context, config Config) error {
+func run(ctx context.Context, config Config) (err error) {
 	s := newSession(ctx, config)
 	defer s.close()
+	defer func() { s.noteHold(err) }()
 	if err := s.start(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil

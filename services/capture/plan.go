@@ -15,9 +15,12 @@ import (
 // If it fails the session stays stale, and must end without another cut.
 func (s *session) plan(ctx context.Context, requests requests) error {
 	s.stale = true
-	catalog, chosen, err := s.watch(ctx)
+	catalog, chosen, err := s.watch(ctx, s.detachedAfter(requests))
 	if err == nil {
 		err = s.adopt(ctx, catalog, chosen, requests)
+	}
+	if err == nil {
+		err = s.moveMarks(ctx)
 	}
 	if err != nil {
 		s.abortAfterCut(err)
@@ -38,13 +41,13 @@ func (s *session) abortAfterCut(cause error) {
 }
 
 // watch makes the source log the chosen tables, and describes them as they are once it does.
-func (s *session) watch(ctx context.Context) (Catalog, Selection, error) {
+func (s *session) watch(ctx context.Context, detached []change.Detached) (Catalog, Selection, error) {
 	for {
 		catalog, err := s.source.Describe(ctx)
 		if err != nil {
 			return Catalog{}, Selection{}, err
 		}
-		chosen, err := choose(s.Name, catalog, s.Tables)
+		chosen, err := s.choose(catalog, detached)
 		if err != nil {
 			// What is captured stays watched, so that a misspelt name costs no snapshot. It is watched as it is now,
 			// since to watch a table as it was can make its writes fail.
@@ -75,6 +78,9 @@ func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, 
 			t = s.newTable(now.Name)
 		}
 		tables[i], byName[now.Name] = t, t
+		if position, ok := requests.skips[now.Name.Table]; ok {
+			t.state.Skipped.Allowed = position
+		}
 		reason, err := s.snapshotReason(ctx, t, now, requests)
 		if err != nil {
 			return err
@@ -102,6 +108,7 @@ func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, 
 		}
 	}
 	switchOver := func() {
+		s.at.Detached = s.detachedAfter(requests)
 		s.tables, s.byName, s.at.Warnings, s.at.Requests = tables, byName, chosen.Warnings, requests.next
 	}
 	if !outdated {
@@ -115,10 +122,12 @@ func (s *session) adopt(ctx context.Context, catalog Catalog, chosen Selection, 
 	return s.betweenCuts(func() error {
 		for i, t := range tables {
 			if reason := t.state.Snapshot.Outdated; reason != "" {
+				apart := t.state.Snapshot.ID != "" && !hiddenAlike(t.Table, chosen.Tables[i])
 				if err := s.redefine(ctx, t, chosen.Tables[i]); err != nil {
 					return err
 				}
 				s.beginSnapshot(t, head, reason)
+				t.state.Snapshot.Apart = apart
 			}
 		}
 		switchOver()
@@ -146,11 +155,14 @@ func (s *session) snapshotReason(ctx context.Context, t *captured, now Table, re
 	if requests.cover(now.Name) {
 		return "it was requested", nil
 	}
+	if !hiddenAlike(t.Table, now) {
+		return "its hidden columns, or their key, changed", nil
+	}
 	if conflict := t.conflict(now); conflict != "" {
 		if !t.state.Snapshot.EverComplete {
 			return conflict, nil
 		}
-		return "", fmt.Errorf("table %s: %s; to replace the warehouse table, run %s", now.Name, conflict, snapshotCommand(s.Name, now.Name.Table))
+		return "", s.hold(t, change.Hold{}, fmt.Errorf("table %s: %s; to replace the warehouse table, run %s", now.Name, conflict, snapshotCommand(s.Name, now.Name.Table)))
 	}
 	if reason := t.state.Snapshot.Outdated; reason != "" {
 		return reason, nil

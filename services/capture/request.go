@@ -14,40 +14,83 @@ import (
 	"example.com/sluice/internal/kafka"
 )
 
-const requestVersion = 1
+// A request for a snapshot has version 1, and any other version 2.
+const requestVersion = 2
 
-// request is a record of a source's requests topic. It asks for a snapshot.
+// request is a record of a source's requests topic. It asks for a snapshot, unless Detach or Skip is set.
 type request struct {
 	Version int `json:"version"`
 	// Table is the name in the source's dataset. Empty stands for every table.
-	Table string `json:"table,omitempty"`
+	Table  string           `json:"table,omitempty"`
+	Detach bool             `json:"detach,omitempty"`
+	Skip   *change.Position `json:"skip,omitempty"`
 }
 
-// RequestSnapshot asks the source's capture, whether it runs now or later, to read a table again. With no table
-// it asks for all of them, which also lets capture go on after a gap. The request is durable on return,
-// and is acted on once.
-func RequestSnapshot(ctx context.Context, cluster *kafka.Cluster, source, table string) error {
-	if err := requestSnapshot(ctx, cluster, source, table); err != nil {
+// RequestSnapshot asks the source's capture, whether it runs now or later, to read a table again, also one that was
+// detached. With no table it asks for all that are captured, which also lets capture go on after a gap.
+// Like every request, it is durable on return, and is acted on once.
+func RequestSnapshot(ctx context.Context, cluster *kafka.Cluster, source, table string) (err error) {
+	if table != "" {
+		table, err = findTable(ctx, cluster, source, table)
+	}
+	if err == nil {
+		err = request{Version: 1, Table: table}.send(ctx, cluster, source)
+	}
+	if err != nil {
 		return fmt.Errorf("request a snapshot of %s: %w", source, err)
 	}
 	return nil
 }
 
-func requestSnapshot(ctx context.Context, cluster *kafka.Cluster, source, table string) error {
-	if table != "" {
-		cut, err := lastCut(ctx, cluster, source)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(cut.Tables, func(t change.Table) bool {
-			return strings.EqualFold(t.Name.Table, table) || sourceName(t).String() == table
-		})
-		if i < 0 {
-			return fmt.Errorf("no table %q is captured; `sluice status` lists those that are, and a new one is read without being asked for", table)
-		}
-		table = cut.Tables[i].Name.Table
+// RequestDetach asks capture to go on without a table until a snapshot of it is requested.
+func RequestDetach(ctx context.Context, cluster *kafka.Cluster, source, table string) error {
+	table, err := findTable(ctx, cluster, source, table)
+	if err == nil {
+		err = request{Version: requestVersion, Table: table, Detach: true}.send(ctx, cluster, source)
 	}
-	value, err := json.Marshal(request{Version: requestVersion, Table: table})
+	if err != nil {
+		return fmt.Errorf("detach a table of %s: %w", source, err)
+	}
+	return nil
+}
+
+// RequestSkip asks capture to leave out the change that holds the source, and any other faulty one that
+// its transaction made to the table. It returns the hold.
+func RequestSkip(ctx context.Context, cluster *kafka.Cluster, source string) (change.Hold, error) {
+	cut, err := lastCut(ctx, cluster, source)
+	switch {
+	case err != nil:
+		return change.Hold{}, err
+	case cut.Held == nil:
+		return change.Hold{}, fmt.Errorf("no change holds the capture of %s; `sluice status` shows how it stands", source)
+	case !cut.Held.Skippable():
+		return *cut.Held, fmt.Errorf("what holds %s is no single change, and cannot be skipped: %s", source, cut.Held.Cause)
+	}
+	return *cut.Held, request{Version: requestVersion, Table: cut.Held.Table, Skip: &cut.Held.Change}.send(ctx, cluster, source)
+}
+
+// findTable returns the exact name of a table that is captured or detached.
+func findTable(ctx context.Context, cluster *kafka.Cluster, source, table string) (string, error) {
+	cut, err := lastCut(ctx, cluster, source)
+	if err != nil {
+		return "", err
+	}
+	var known []TableName
+	for _, t := range cut.Tables {
+		known = append(known, sourceName(t))
+	}
+	for _, d := range cut.Detached {
+		known = append(known, detachedName(d))
+	}
+	i := slices.IndexFunc(known, func(name TableName) bool { return strings.EqualFold(name.Table, table) || name.String() == table })
+	if i < 0 {
+		return "", fmt.Errorf("no table %q is captured; `sluice status` lists those that are, and a new one is read without being asked for", table)
+	}
+	return known[i].Table, nil
+}
+
+func (r request) send(ctx context.Context, cluster *kafka.Cluster, source string) error {
+	value, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
@@ -67,12 +110,20 @@ func requestSnapshot(ctx context.Context, cluster *kafka.Cluster, source, table 
 type requests struct {
 	everything bool
 	tables     []string
+	// detach says, for each table that is named, whether it was last asked to be detached or to be read.
+	detach map[string]bool
+	skips  map[string]change.Position
 	// next is the offset after them.
 	next int64
 }
 
 func (r requests) cover(name TableName) bool {
 	return r.everything || slices.Contains(r.tables, name.Table)
+}
+
+// answer reports whether they will overcome a hold.
+func (r requests) answer(h change.Hold) bool {
+	return r.cover(TableName{Table: h.Table}) || r.detach[h.Table] || h.Skippable() && r.skips[h.Table] == h.Change
 }
 
 func (s *session) readRequests(ctx context.Context) (requests, error) {
@@ -87,7 +138,7 @@ func readRequests(ctx context.Context, cluster *kafka.Cluster, source string, fr
 	} else if err != nil {
 		return requests{}, err
 	}
-	waiting := requests{next: extent.End[0]}
+	waiting := requests{next: extent.End[0], detach: map[string]bool{}, skips: map[string]change.Position{}}
 	if from < extent.Start[0] || from > waiting.next { // the topic was emptied or made anew
 		from = extent.Start[0]
 	}
@@ -99,14 +150,19 @@ func readRequests(ctx context.Context, cluster *kafka.Cluster, source string, fr
 			return requests{}, err
 		}
 		var r request
-		if err := json.Unmarshal(record.Value, &r); err != nil || r.Version != requestVersion {
-			return requests{}, fmt.Errorf("topic %s, offset %d is not a request of version %d; upgrade Sluice, or delete the topic",
+		if err := json.Unmarshal(record.Value, &r); err != nil || r.Version < 1 || r.Version > requestVersion {
+			return requests{}, fmt.Errorf("topic %s, offset %d is not a request of up to version %d; upgrade Sluice, or delete the topic",
 				record.Topic, record.Offset, requestVersion)
 		}
-		if r.Table == "" {
+		switch {
+		case r.Skip != nil:
+			waiting.skips[r.Table] = *r.Skip
+		case r.Detach:
+			waiting.detach[r.Table] = true
+		case r.Table == "":
 			waiting.everything = true
-		} else {
-			waiting.tables = append(waiting.tables, r.Table)
+		default:
+			waiting.tables, waiting.detach[r.Table] = append(waiting.tables, r.Table), false
 		}
 	}
 	return waiting, nil

@@ -21,31 +21,39 @@ type Selection struct {
 	Warnings []string
 }
 
-// Describe returns what Run would capture. It creates nothing, and needs only the config's Name, Open and Tables.
+// Describe returns what Run would capture. It creates nothing, and needs only the config's Name, Open, Tables and Hiding.
 func Describe(ctx context.Context, config Config) (Selection, error) {
 	source, err := config.Open(ctx)
 	if err != nil {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}
 	defer source.Close()
-	chosen, err := config.survey(ctx, source)
+	chosen, err := config.survey(ctx, config.hide(source), nil)
 	if err != nil {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}
 	return chosen, nil
 }
 
-func (c Config) survey(ctx context.Context, source Source) (Selection, error) {
+func (c Config) survey(ctx context.Context, source Source, detached []change.Detached) (Selection, error) {
 	catalog, err := source.Describe(ctx)
 	if err != nil {
 		return Selection{}, err
 	}
-	return choose(c.Name, catalog, c.Tables)
+	return c.choose(catalog, detached)
+}
+
+func (c Config) choose(catalog Catalog, detached []change.Detached) (Selection, error) {
+	chosen, err := choose(c.Name, catalog, c.Tables, detached)
+	if err == nil {
+		err = c.Outbox.check(chosen, detached)
+	}
+	return chosen, err
 }
 
 // choose picks the tables that patterns match. A table that is missing or unfit is an error if it
-// is named outright, and otherwise a warning. All errors are reported together.
-func choose(source string, catalog Catalog, patterns []string) (Selection, error) {
+// is named outright, and otherwise a warning. All errors are reported together. Detached tables are passed over.
+func choose(source string, catalog Catalog, patterns []string, detached []change.Detached) (Selection, error) {
 	chosen := Selection{Warnings: slices.Clone(catalog.Warnings)}
 	var faults []error
 	outright := make(map[TableName]bool) // has every match
@@ -62,7 +70,7 @@ func choose(source string, catalog Catalog, patterns []string) (Selection, error
 			faults = append(faults, err)
 		case len(matches) == 0 && glob:
 			chosen.Warnings = append(chosen.Warnings, fmt.Sprintf("no table matches %q", pattern))
-		case len(matches) == 0:
+		case len(matches) == 0 && !slices.ContainsFunc(detached, func(d change.Detached) bool { return patternFits(pattern, detachedName(d)) }):
 			faults = append(faults, missing(pattern, catalog))
 		}
 		for _, name := range matches {
@@ -71,7 +79,7 @@ func choose(source string, catalog Catalog, patterns []string) (Selection, error
 	}
 	for _, t := range catalog.Tables {
 		named, matched := outright[t.Name]
-		if !matched {
+		if !matched || slices.ContainsFunc(detached, func(d change.Detached) bool { return detachedName(d) == t.Name }) {
 			continue
 		}
 		switch unfit := cmp.Or(t.Unfit, unfitColumns(t.Schema)); {
@@ -92,19 +100,28 @@ func match(pattern string, catalog Catalog) ([]TableName, error) {
 	if _, err := path.Match(pattern, ""); err != nil {
 		return nil, fmt.Errorf("%q in tables is not a valid glob; use *, ? and [a-z], and put \\ before a literal one", pattern)
 	}
-	fits := func(name string) bool {
-		// To path.Match a slash is a separator, which * does not cross. No name holds a NUL.
-		ok, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-		return ok
-	}
-	qualified := strings.Contains(pattern, ".")
 	var names []TableName
 	for _, t := range catalog.Tables {
-		if fits(t.Name.Table) || qualified && fits(t.Name.String()) {
+		if patternFits(pattern, t.Name) {
 			names = append(names, t.Name)
 		}
 	}
 	return names, nil
+}
+
+func patternFits(pattern string, name TableName) bool {
+	return globFits(pattern, name.Table) || strings.Contains(pattern, ".") && globFits(pattern, name.String())
+}
+
+func globFits(pattern, name string) bool {
+	// To path.Match a slash is a separator, which * does not cross. No name holds a NUL.
+	ok, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+	return ok
+}
+
+// matches reports whether the config's Tables take in a table.
+func (c Config) matches(name TableName) bool {
+	return len(c.Tables) == 0 || slices.ContainsFunc(c.Tables, func(pattern string) bool { return patternFits(pattern, name) })
 }
 
 func missing(name string, catalog Catalog) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/kafka"
 )
@@ -55,10 +56,12 @@ type session struct {
 
 	cuts      cutter
 	snapshots snapshotter
+	router    router
 }
 
 func newSession(ctx context.Context, config Config) *session {
 	s := &session{Config: config, events: make(chan Event, eventBuffer), cuts: newCutter()}
+	s.router.encoders, s.router.repeats.sent = map[string]*avro.Encoder{}, map[eventID]struct{}{}
 	s.work, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.background.Go(func() {
 		select {
@@ -80,6 +83,7 @@ func (s *session) close() {
 		s.producer.Close() // fails what is unsent, which frees the cut in flight
 	}
 	s.background.Wait()
+	s.snapshots.closeBranches()
 	if s.source != nil {
 		s.source.Close()
 	}
@@ -87,13 +91,18 @@ func (s *session) close() {
 
 // start claims the source, picks up from the last cut, and starts the stream.
 func (s *session) start(ctx context.Context) (err error) {
-	if s.source, err = s.Open(ctx); err != nil {
+	source, err := s.Open(ctx)
+	if err != nil {
 		return err
 	}
+	s.source = s.hide(source)
 	if s.producer, err = s.Kafka.Client(kgo.RecordDeliveryTimeout(deliveryPatience), kgo.MaxBufferedRecords(4*s.ChunkRows+10_000)); err != nil {
 		return err
 	}
 	if err := s.claim(ctx); err != nil {
+		return err
+	}
+	if err := s.recallEvents(ctx); err != nil {
 		return err
 	}
 	requests, err := s.readRequests(ctx)
@@ -141,7 +150,7 @@ func (s *session) claim(ctx context.Context) error {
 
 // attach resumes the source's log, or starts a new history if there is none or a gap may be left behind.
 func (s *session) attach(ctx context.Context, requests requests) error {
-	reader := Reader{Label: s.Kafka.Name(s.Name), Installation: s.at.Installation}
+	reader := s.reader(s.at)
 	if s.at.Resume != "" {
 		_, err := s.source.Attach(ctx, reader, s.at.Resume)
 		if !errors.Is(err, ErrGap) {
@@ -153,7 +162,7 @@ func (s *session) attach(ctx context.Context, requests requests) error {
 		s.Logger.Warn("reading the source again", "cause", err)
 	}
 	// A source that cannot be captured should not be made to keep its log.
-	if _, err := s.survey(ctx, s.source); err != nil {
+	if _, err := s.survey(ctx, s.source, s.detachedAfter(requests)); err != nil {
 		return err
 	}
 	s.Logger.Info("asking the source to keep its log, which waits for its open transactions")

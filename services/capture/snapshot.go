@@ -3,7 +3,6 @@ package capture
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -33,6 +32,9 @@ type snapshotter struct {
 	// allRead says that notBefore is past the moment of every chunk, and that none is left to read.
 	allRead bool
 	rest    <-chan time.Time // nil unless it is the stream's turn
+	// refused says that the source gave no further branch.
+	branches []Branch
+	refused  bool
 }
 
 // beginSnapshot starts to read a table afresh, once the stream has reached head.
@@ -46,7 +48,7 @@ func (s *session) beginSnapshot(t *captured, head uint64, reason string) {
 // renewSnapshot gives the table a snapshot with a new id, which disowns every record so far.
 func (t *captured) renewSnapshot() {
 	t.state.Snapshot = change.Snapshot{ID: rand.Text()[:12], InProgress: true, EverComplete: t.state.Snapshot.EverComplete}
-	t.state.Dropped, t.state.Revision = nil, t.Revision
+	t.state.Dropped, t.state.Revision, t.state.Skipped = nil, t.Revision, change.Skipped{}
 	t.moves, t.saw, t.reading, t.spoiled = moves{}, nil, 0, false
 }
 
@@ -69,7 +71,7 @@ func (s *session) stepSnapshots() error {
 	}
 	switch {
 	case next >= 0:
-		return s.readNext(s.tables[next])
+		return s.readStep(s.companions(next))
 	case s.snapshots.allRead:
 		// A table may have been rewritten while it was read, in which case the plan begins again.
 		if err := s.replan(); err != nil || !s.snapshots.allRead {
@@ -84,30 +86,21 @@ func (s *session) stepSnapshots() error {
 	}
 }
 
-func (s *session) readNext(t *captured) error {
-	began := time.Now()
-	switch err := s.readChunk(t); {
-	case errors.Is(err, ErrNotYet):
-		if t.waiting != err.Error() {
-			s.Logger.Info("snapshot waits", "table", t.Name, "cause", err)
-		}
-		t.waiting, s.stale, s.snapshots.rest = err.Error(), true, time.After(notYetPause)
-		return nil
-	case err != nil:
-		return fmt.Errorf("snapshot of table %s: %w", t.Name, err)
+// chunkFailed returns nil for a table that only has to wait.
+func (s *session) chunkFailed(t *captured, err error) error {
+	if !errors.Is(err, ErrNotYet) {
+		return s.unreadable(t, err)
 	}
-	// The more changes are waiting, the longer the stream's turn, up to half of the time.
-	took := time.Since(began)
-	t.waiting, t.reading, s.snapshots.rest = "", t.reading+took, time.After(took*time.Duration(len(s.events))/eventBuffer)
+	if t.waiting != err.Error() {
+		s.Logger.Info("snapshot waits", "table", t.Name, "cause", err)
+	}
+	t.waiting, s.stale, s.snapshots.rest = err.Error(), true, time.After(notYetPause)
 	return nil
 }
 
+// readChunk reads and sends a table's first chunk, or rows that have moved.
 func (s *session) readChunk(t *captured) error {
-	progress := &t.state.Snapshot
-	request := ChunkRequest{
-		Table: t.Table, After: progress.Cursor, Only: t.moves.next(),
-		MaxRows: min(max(2*t.chunkRows, 1), s.ChunkRows), MaxBytes: chunkBytes,
-	}
+	request := s.nextRequest(t)
 	chunk, err := s.source.ReadChunk(s.work, request)
 	if err != nil {
 		return err
@@ -123,22 +116,37 @@ func (s *session) readChunk(t *captured) error {
 			return err
 		}
 	}
+	if err := s.sendChunk(t, request, chunk); err != nil {
+		return err
+	}
+	if len(request.Only) > 0 {
+		t.moves.read(len(request.Only), s.at.Position.Commit, head)
+	} else {
+		t.moves.scannedBefore = head
+	}
+	return nil
+}
+
+func (s *session) sendChunk(t *captured, request ChunkRequest, chunk Chunk) error {
 	position, now := s.at.Position, time.Now()
-	for _, row := range chunk.Rows {
+	var err error
+	for i := 0; i < len(chunk.Rows) && err == nil; i++ {
 		position = position.Next()
-		if err := s.send(t.encoder, change.Change{Op: change.Read, Position: position, Row: row, Committed: now}); err != nil {
-			return err
-		}
+		err = s.send(t.encoder, change.Change{Op: change.Read, Position: position, Row: chunk.Rows[i], Committed: now})
+	}
+	if err == nil {
+		err = s.routeChunk(t, chunk)
+	}
+	if err != nil {
+		s.cuts.open = nil // another lane's chunk must not take these records into a cut
+		return err
 	}
 	s.cuts.seal()
 	s.at.Position, s.cuts.due = position, true
-	if len(request.Only) > 0 {
-		t.moves.read(len(request.Only), s.at.Position.Commit, head)
-		return nil
+	if progress := &t.state.Snapshot; len(request.Only) == 0 {
+		progress.Rows += int64(len(chunk.Rows))
+		progress.Cursor, progress.Scanned, t.chunkRows = chunk.Cursor, chunk.Last, len(chunk.Rows)
 	}
-	t.moves.scannedBefore = head
-	progress.Rows += int64(len(chunk.Rows))
-	progress.Cursor, progress.Scanned, t.chunkRows = chunk.Cursor, chunk.Last, len(chunk.Rows)
 	return nil
 }
 
@@ -168,11 +176,15 @@ func (s *session) finishSnapshots() {
 	for _, t := range s.tables {
 		if progress := t.state.Snapshot; progress.InProgress {
 			t.state.Snapshot = change.Snapshot{ID: progress.ID, EverComplete: true, Rows: progress.Rows}
+			if s.isOutbox(t) {
+				t.state.Outbox.History = s.at.Position.History
+			}
 			if t.saw != nil {
 				t.saw, t.restsUntil = nil, time.Now().Add(restFactor*t.reading)
 			}
 			s.Logger.Info("snapshot finished", "table", t.Name, "rows", progress.Rows)
 		}
 	}
+	s.snapshots.closeBranches()
 	s.snapshots.active, s.cuts.due = false, true
 }

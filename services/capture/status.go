@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/change"
@@ -18,6 +19,9 @@ type State struct {
 	Complete time.Time    `json:"complete,omitzero"`
 	Tables   []TableState `json:"tables"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Held is the fault that keeps the source at its last cut, if one does.
+	Held     *change.Hold      `json:"held,omitempty"`
+	Detached []change.Detached `json:"detached,omitempty"`
 }
 
 // TableState is how far the capture of a table has come.
@@ -31,6 +35,8 @@ type TableState struct {
 	SnapshotRows int64 `json:"snapshot_rows"`
 	// EverComplete says that some snapshot has finished.
 	EverComplete bool `json:"ever_complete"`
+	// Skipped tells of the changes that the table lacks at a user's request.
+	Skipped change.Skipped `json:"skipped,omitzero"`
 }
 
 // Status reads a source's state from Kafka alone, whether or not its capture is running.
@@ -43,11 +49,14 @@ func Status(ctx context.Context, cluster *kafka.Cluster, source string) (State, 
 	if err != nil {
 		return State{}, fmt.Errorf("read the status of %s: %w", source, err)
 	}
-	state := State{LastCut: cut.Written, Complete: cut.Complete, Warnings: cut.Warnings}
+	state := State{LastCut: cut.Written, Complete: cut.Complete, Warnings: cut.Warnings, Detached: cut.Detached}
+	if cut.Held != nil && !waiting.answer(*cut.Held) {
+		state.Held = cut.Held
+	}
 	for _, t := range cut.Tables {
 		state.Tables = append(state.Tables, TableState{
 			Name: t.Name, Topic: t.Topic, Snapshotting: t.Snapshot.InProgress, Requested: waiting.cover(sourceName(t)),
-			SnapshotRows: t.Snapshot.Rows, EverComplete: t.Snapshot.EverComplete,
+			SnapshotRows: t.Snapshot.Rows, EverComplete: t.Snapshot.EverComplete, Skipped: t.Skipped,
 		})
 	}
 	return state, nil
@@ -60,4 +69,9 @@ func lastCut(ctx context.Context, cluster *kafka.Cluster, source string) (change
 		return change.Cut{}, err
 	}
 	return change.ParseCut(entry.Value)
+}
+
+// idleSince reports whether Kafka has all that was committed, or asked for, before a time.
+func (s State) idleSince(t time.Time) bool {
+	return !s.Complete.Before(t) && !slices.ContainsFunc(s.Tables, func(t TableState) bool { return t.Snapshotting || t.Requested })
 }

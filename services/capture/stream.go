@@ -31,15 +31,15 @@ func (s *session) handle(event *Event) error {
 		t.unplanned = nil
 	}
 	if err == nil {
-		return nil
+		return s.routeChange(t, event)
 	}
 	switch _, fault := errors.AsType[faultError](err); {
 	case !fault:
 		return err
 	case early:
-		return nil // the snapshot that is about to be read has the outcome
+		return s.rejectFault(t, event.Op, position, err) // the snapshot that is about to be read has the outcome
 	default:
-		return fmt.Errorf("table %s: %w, then run %s", t.Name, err, snapshotCommand(s.Name, t.Name.Table))
+		return s.skipOrHold(t, event.Op, position, err)
 	}
 }
 

@@ -20,7 +20,8 @@ type hold struct {
 }
 
 func (h *hold) Error() string {
-	return fmt.Sprintf("table %s: %v; the source is held at its last good cut: %srun `sluice snapshot %[1]s`", h.table, h.cause, h.remedy)
+	return fmt.Sprintf("table %s: %v; the source is held at its last good cut: %srun `sluice snapshot %[1]s`; or go on without the table by `sluice detach %[1]s`",
+		h.table, h.cause, h.remedy)
 }
 
 func (h *hold) Unwrap() error { return h.cause }

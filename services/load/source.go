@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/kafka"
@@ -18,6 +19,8 @@ type Source struct {
 	Name string
 	// History names the tables, without their dataset, that also get the table that HistoryOf defines.
 	History []string
+	// KeepCuts is how long cuts stay in Kafka, if they have been applied by then. Zero is for ever.
+	KeepCuts time.Duration
 }
 
 // RunSource loads a captured source's tables, cut by cut, until ctx ends. It then finishes the commit in
@@ -46,6 +49,9 @@ type source struct {
 
 	history        []string
 	historyChecked bool
+
+	keepCuts time.Duration
+	trimmed  time.Time
 }
 
 // firstRecords limits the first commit, which shows how large the source's rows are.
@@ -55,7 +61,7 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 	name := spec.Name
 	s := &source{
 		writer: w, name: name, journal: w.Kafka.Journal(change.CutsTopic(name)), decoder: change.NewDecoder(w.Registry),
-		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt, history: spec.History,
+		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt, history: spec.History, keepCuts: spec.KeepCuts,
 	}
 	var err error
 	if s.progress, err = readProgress[sourceProgress](w.state); err != nil {
@@ -76,6 +82,7 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 	}
 	if extent.ID != s.progress.CutsID {
 		s.startOver(extent.ID)
+		s.progress.Next = extent.Start[0]
 	}
 	if s.watch, err = s.journal.Follow(extent.ID, extent.End[0]); err != nil {
 		return nil, err
@@ -134,7 +141,7 @@ func (s *source) catchUp(ctx, stop context.Context) error {
 		}
 	}
 	s.maxCuts = math.MaxInt
-	return nil
+	return s.trimCuts(ctx)
 }
 
 // step is consecutive cuts that can be applied as one: they share an epoch, and their tables differ only

@@ -39,7 +39,7 @@ func (s *source) newTableStep(st step, i int) *tableStep {
 	}
 	t.history.Following = t.history.Following && s.keepsHistory(first.Name)
 	if t.begins {
-		missed := st.first.Position.History != s.progress.History
+		missed := st.first.Position.History != s.progress.History || first.Snapshot.Apart
 		p = tableProgress{Ends: first.Ends, Last: p.Last, Snapshot: first.Snapshot.ID, Hidden: true, Live: p.Live, Frozen: p.Frozen || missed}
 		t.orphaned = !first.Snapshot.InProgress
 	}

@@ -37,6 +37,8 @@ type relationRow struct {
 	Logged, FullIdentity     bool
 	Readable, Owned, Guarded bool
 	LastColumn               int16
+	// Owner is empty if it is a superuser, whose role should not be granted.
+	Owner string
 	// Identity lists the columns of the index by which the log tells rows apart, and KeySchemas its operators' schemas.
 	Identity, KeySchemas []string
 	// Filled lists the columns that were added with a default, which older rows show without holding it.
@@ -63,7 +65,7 @@ const relationsQuery = `
 SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid), c.relfilenode, n.nspname, c.relname, c.relkind = 'p', c.relispartition,
 	c.relpersistence = 'p' AND c.relkind <> 'f', c.relreplident = 'f',
 	coalesce(has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'), true), pg_has_role(c.relowner, 'USAGE'),
-	row_security_active(c.oid), c.relnatts,
+	row_security_active(c.oid), c.relnatts, coalesce((SELECT rolname FROM pg_roles WHERE oid = c.relowner AND NOT rolsuper), ''),
 	ARRAY(SELECT a.attname FROM unnest(i.indkey) WITH ORDINALITY k(number, place)
 		JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.number WHERE k.place <= i.indnkeyatts ORDER BY k.place),
 	ARRAY(SELECT DISTINCT s.nspname FROM pg_opclass o JOIN pg_namespace s ON s.oid = o.opcnamespace

@@ -33,12 +33,16 @@ func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (c
 	if err := s.awaitPending(ctx, r); err != nil {
 		return capture.Chunk{}, err
 	}
+	return s.readChunk(ctx, s.conn, r, request)
+}
+
+func (s *source) readChunk(ctx context.Context, conn *pgx.Conn, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
 	var chunk capture.Chunk
-	_, err := beginRead(ctx, s.conn, r)
+	_, err := beginRead(ctx, conn, r)
 	if err == nil {
-		chunk, err = s.readKeyed(ctx, s.layout(s.described, r, r.logged()), r, request)
+		chunk, err = s.readKeyed(ctx, conn, s.layout(s.described, r, r.logged()), r, request)
 	}
-	if _, endErr := s.conn.Exec(ctx, "ROLLBACK"); err == nil {
+	if _, endErr := conn.Exec(ctx, "ROLLBACK"); err == nil {
 		err = endErr
 	}
 	return chunk, err
@@ -107,7 +111,7 @@ func quoteAll(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-func (s *source) readKeyed(ctx context.Context, l *layout, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
+func (s *source) readKeyed(ctx context.Context, conn *pgx.Conn, l *layout, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
 	key, marks, keyTypes := quoteAll(r.Identity), make([]string, len(l.key)), make([]uint32, len(l.key))
 	for i, place := range l.key {
 		marks[i] = fmt.Sprintf("$%d", i+1)
@@ -120,7 +124,7 @@ func (s *source) readKeyed(ctx context.Context, l *layout, r *relation, request 
 		if cursor != "" {
 			var texts []string
 			if err := json.Unmarshal([]byte(cursor), &texts); err != nil || len(texts) != len(marks) {
-				return fmt.Errorf("%q is not a cursor of the key (%s)", cursor, key)
+				return fmt.Errorf("its cursor is not one of the key (%s)", key)
 			}
 			for _, text := range texts {
 				values = append(values, []byte(text))
@@ -128,7 +132,7 @@ func (s *source) readKeyed(ctx context.Context, l *layout, r *relation, request 
 			query, types = fmt.Sprintf("%s WHERE (%s) %s (%s)", query, key, operator, strings.Join(marks, ", ")), keyTypes
 		}
 		query += fmt.Sprintf(" ORDER BY %s LIMIT %d", key, max(request.MaxRows, 1))
-		rows := s.conn.PgConn().ExecParams(ctx, query, values, types, nil, nil)
+		rows := conn.PgConn().ExecParams(ctx, query, values, types, nil, nil)
 		err := l.collect(rows, &chunk, request)
 		_, closeErr := rows.Close()
 		return errors.Join(err, closeErr)

@@ -10,7 +10,6 @@ import (
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
-	"example.com/sluice/internal/testenv"
 	"example.com/sluice/services/capture"
 	"example.com/sluice/services/capture/capturetest"
 	"example.com/sluice/services/capture/postgres"
@@ -19,7 +18,7 @@ import (
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	capturetest.Run(t, func(t *testing.T) capturetest.Database {
-		url := testenv.Postgres(t)
+		url := newDatabase(t)
 		return &database{url: url, conn: connect(t, url)}
 	})
 }

@@ -20,7 +20,7 @@ func (s *source) Describe(ctx context.Context) (capture.Catalog, error) {
 	described := capture.Catalog{Connector: "postgresql", Database: s.server.Database, Warnings: s.strayAsString(c)}
 	for _, r := range c.tables {
 		t := s.describe(c, r)
-		if len(t.Key) == 0 && r.Publication != "" {
+		if len(t.Key) == 0 && (r.Publication != "" || s.name == "") {
 			if err := s.conn.QueryRow(ctx, revisionQuery, r.storeOIDs()).Scan(&t.Revision); err != nil {
 				return capture.Catalog{}, fmt.Errorf("read the statistics of table %s: %w", t.Name, err)
 			}
@@ -78,12 +78,15 @@ func (s *source) unfit(r *relation) string {
 	user := quote(s.server.User)
 	for _, store := range r.stores() {
 		if !store.Logged {
-			return fmt.Sprintf("PostgreSQL does not log the rows of %s; unless it is a foreign table, run ALTER TABLE %s SET LOGGED", store.name(), store.quoted())
+			return fmt.Sprintf("PostgreSQL does not log the rows of %s, which is unlogged or else foreign; run ALTER TABLE %s SET LOGGED", store.name(), store.quoted())
 		}
 	}
 	switch {
 	case !r.Owned && r.Publication == "":
-		return fmt.Sprintf("only its owner can publish it; grant the owner's role to %s", user)
+		if r.Owner == "" {
+			return fmt.Sprintf("only its owner can publish it; run ALTER TABLE %s OWNER TO %s", r.quoted(), user)
+		}
+		return fmt.Sprintf("only its owner can publish it; run GRANT %s TO %s", quote(r.Owner), user)
 	case !r.Readable:
 		return fmt.Sprintf("it may not be read; run GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %[2]s", quote(r.Namespace), user, r.quoted())
 	case r.Guarded:

@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/sluice/internal/kafka/kafkatest"
-	"example.com/sluice/internal/testenv"
 	"example.com/sluice/services/capture"
 	"example.com/sluice/services/capture/capturetest"
 	"example.com/sluice/services/capture/postgres"
@@ -26,7 +25,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, setUp string) *fixture {
 	t.Parallel()
-	f := &fixture{T: t, url: testenv.Postgres(t)}
+	f := &fixture{T: t, url: newDatabase(t)}
 	f.Rig = capturetest.NewRig(t, kafkatest.Embedded(t), postgres.Opener(postgres.Config{URL: f.url}))
 	f.conn = connect(t, f.url)
 	f.exec(setUp)
@@ -113,6 +112,10 @@ type intercepted struct {
 
 func (i intercepted) ReadChunk(ctx context.Context, request capture.ChunkRequest) (capture.Chunk, error) {
 	return i.around(func() (capture.Chunk, error) { return i.Source.ReadChunk(ctx, request) }, request)
+}
+
+func (i intercepted) Conceal(hidden func(capture.TableName, string) bool) {
+	i.Source.(capture.Concealer).Conceal(hidden)
 }
 
 // atChunk runs statements just before and just after the chunk of that number, from 1, is read.

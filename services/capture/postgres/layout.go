@@ -16,8 +16,10 @@ type layout struct {
 	columns []column
 	codecs  []codec
 	// key holds the places of the key's columns.
-	key   []int
-	arena *arena
+	key []int
+	// hiddenKey says that no error may show the key.
+	hiddenKey bool
+	arena     *arena
 }
 
 // field is one column of a row as PostgreSQL sends it.
@@ -40,6 +42,9 @@ func (s *source) layout(c *catalog, r *relation, columns []column) *layout {
 		chosen := asText
 		if !col.Nested && !slices.ContainsFunc(s.asString, func(entry string) bool { return names(entry, r.name(), col.Name) }) {
 			chosen = c.types.codec(col.Type, col.Modifier, s.server.MoneyScale)
+		}
+		if s.hidden != nil && s.hidden(r.name(), col.Name) {
+			chosen, l.hiddenKey = orText(chosen), l.hiddenKey || slices.Contains(r.Identity, col.Name)
 		}
 		l.codecs, l.shape.Schema = append(l.codecs, chosen), append(l.shape.Schema, table.Column{Name: col.Name, Type: chosen.Type})
 	}
@@ -68,7 +73,7 @@ func (l *layout) row(fields []field) (table.Row, error) {
 
 func (l *layout) inexact(fields []field, i int) error {
 	row, c := "a row", l.shape.Schema[i]
-	if len(l.key) > 0 {
+	if len(l.key) > 0 && !l.hiddenKey {
 		row = "the row with key " + l.cursor(fields)
 	}
 	return fmt.Errorf("%s has %s in column %s, which %s cannot hold; change the value, or list %s.%[3]s under the source's as_string",

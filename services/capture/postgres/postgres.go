@@ -65,6 +65,8 @@ type source struct {
 	config   *pgx.ConnConfig
 	asString []string
 	server   server
+	// hidden, unless nil, tells the columns whose values no error may show.
+	hidden func(capture.TableName, string) bool
 
 	// mu guards conn and latest, which the stream uses too.
 	mu     sync.Mutex
@@ -151,6 +153,8 @@ func (s *source) control(ctx context.Context) (_ context.Context, done func()) {
 		s.mu.Unlock()
 	}
 }
+
+func (s *source) Conceal(hidden func(capture.TableName, string) bool) { s.hidden = hidden }
 
 func (s *source) Close() {
 	s.endScan()

@@ -29,6 +29,9 @@ const (
 	noSchema     = "3F000"
 	lockTimedOut = "55P03"
 	limitReached = "53400"
+	inUse        = "55006"
+
+	tooManyConnections = "53300"
 )
 
 func hasCode(err error, codes ...string) bool {

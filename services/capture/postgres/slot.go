@@ -20,9 +20,13 @@ const evictAfter = 5 * time.Second
 
 var illegalInName = regexp.MustCompile(`[^a-z0-9_]`)
 
+func slotName(reader capture.Reader) string {
+	return fmt.Sprintf("sluice_%.30s_%s", illegalInName.ReplaceAllString(strings.ToLower(reader.Label), "_"), reader.Installation)
+}
+
 func (s *source) Attach(ctx context.Context, reader capture.Reader, resume string) (capture.Boundary, error) {
 	s.detach()
-	s.name = fmt.Sprintf("sluice_%.30s_%s", illegalInName.ReplaceAllString(strings.ToLower(reader.Label), "_"), reader.Installation)
+	s.name = slotName(reader)
 	s.latest = nil
 	conn, err := s.connectReplication(ctx)
 	if err != nil {
@@ -45,11 +49,17 @@ func (s *source) connectReplication(ctx context.Context) (*pgconn.PgConn, error)
 	case s.server.WALLevel != "logical":
 		return nil, fmt.Errorf("wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart PostgreSQL", s.server.WALLevel)
 	}
+	return s.dialReplication(ctx)
+}
+
+func (s *source) dialReplication(ctx context.Context) (*pgconn.PgConn, error) {
 	config := s.config.Config.Copy()
 	config.RuntimeParams["replication"] = "database"
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if hasCode(err, noPrivilege) {
 		return nil, fmt.Errorf("%w; run ALTER ROLE %s REPLICATION", err, quote(s.server.User))
+	} else if hasCode(err, tooManyConnections) {
+		return nil, fmt.Errorf("%w; raise max_wal_senders, or the role's connection limit", err)
 	}
 	return conn, err
 }

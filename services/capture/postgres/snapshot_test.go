@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
@@ -160,4 +161,66 @@ func TestTableChangedInMidSnapshot(t *testing.T) {
 			f.Must(f.matches("t"))
 		})
 	}
+}
+
+// meeting is a source whose branches note how many of them read at once.
+type meeting struct {
+	capture.Source
+	reading, most *atomic.Int32
+}
+
+type meetingBranch struct {
+	capture.Branch
+	reading, most *atomic.Int32
+}
+
+func (m meeting) Branch(ctx context.Context) (capture.Branch, error) {
+	branch, err := m.Source.(capture.Brancher).Branch(ctx)
+	return meetingBranch{branch, m.reading, m.most}, err
+}
+
+func (m meetingBranch) ReadChunk(ctx context.Context, request capture.ChunkRequest) (capture.Chunk, error) {
+	defer m.reading.Add(-1)
+	if now := m.reading.Add(1); now > m.most.Load() {
+		m.most.Store(now)
+	}
+	return m.Branch.ReadChunk(ctx, request)
+}
+
+func TestTablesAreReadAtOnceUnderWrites(t *testing.T) {
+	f := newFixture(t, "")
+	names, raise := []string{"a", "b", "c", "d"}, ""
+	for _, name := range names {
+		f.exec("CREATE TABLE " + name + " (id int PRIMARY KEY, n int, gone int); INSERT INTO " + name + " SELECT generate_series(1, 400), 0")
+		raise += "UPDATE " + name + " SET n = n + 1 WHERE id % 40 = floor(random() * 40);"
+	}
+	var reading, most atomic.Int32
+	open := f.Config.Open
+	f.Config.ChunkRows, f.Config.Connections, f.Config.Hiding.Exclude = 10, 3, []string{"*.gone"}
+	f.Config.Open = func(ctx context.Context) (capture.Source, error) {
+		source, err := open(ctx)
+		return meeting{source, &reading, &most}, err
+	}
+	writer := connect(t, f.url)
+	stop := f.Repeat(func() error {
+		_, err := writer.Exec(context.Background(), raise+"SELECT pg_sleep(0.01)")
+		return err
+	})
+	running := f.Start()
+	running.Sync()
+	stop()
+	running.Sync()
+	for _, name := range names {
+		f.Must(f.Holds(name, texts(t, f.conn, "SELECT id, n FROM "+name)...))
+	}
+	if most.Load() < 2 || most.Load() > 3 {
+		t.Errorf("%d tables were read at once; want several, and at most 3", most.Load())
+	}
+	running.Await(func() error {
+		if count := f.text("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'sluice'"); count != "2" {
+			return errors.New(count + " connections are still open")
+		}
+		return nil
+	})
+	running.Stop()
 }

@@ -64,6 +64,16 @@ type codec struct {
 
 var asText = codec{table.Of(table.KindString), func(text string) (table.Value, bool) { return table.String(text), true }}
 
+// orText takes a value with no exact form as its text, which only a hidden column can have in place of its type.
+func orText(c codec) codec {
+	return codec{c.Type, func(text string) (table.Value, bool) {
+		if v, exact := c.parse(text); exact {
+			return v, true
+		}
+		return table.String(text), true
+	}}
+}
+
 const moneyOID = 790
 
 var scalars = map[uint32]codec{

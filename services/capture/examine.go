@@ -1,0 +1,149 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/internal/change"
+)
+
+// Examine checks that the source can be reached, that its tables can be captured, and whatever more it can
+// tell as an [Examiner]. It changes nothing. Without config.Kafka, it takes capture never to have run.
+func Examine(ctx context.Context, config Config) []Finding {
+	var cut change.Cut
+	var waiting requests
+	var findings []Finding
+	if config.Kafka != nil {
+		var err error
+		if cut, err = lastCut(ctx, config.Kafka, config.Name); err == nil {
+			waiting, err = readRequests(ctx, config.Kafka, config.Name, cut.Requests)
+		}
+		if err != nil {
+			findings = append(findings, FindingOf(Failed, "cuts", err.Error()))
+		}
+	}
+	source, err := config.Open(ctx)
+	if err != nil {
+		return append(findings, FindingOf(Failed, "connection", err.Error()))
+	}
+	defer source.Close()
+	findings = append(findings, Finding{Level: Passed, Check: "connection", Detail: "the database answers"})
+
+	chosen, err := config.survey(ctx, config.hide(source), cut.Detached)
+	for _, fault := range leaves(err) {
+		findings = append(findings, FindingOf(Failed, "tables", fault.Error()))
+	}
+	if err == nil {
+		findings = append(findings, Finding{Level: Passed, Check: "tables", Detail: fmt.Sprint(len(chosen.Tables), " can be captured")})
+	}
+	for _, warning := range chosen.Warnings {
+		findings = append(findings, FindingOf(Warning, "tables", warning))
+	}
+	if examiner, ok := source.(Examiner); ok {
+		// Until capture has attached, or once it is about to begin again, nothing that it created need exist.
+		reader := config.reader(cut)
+		if cut.Resume == "" || waiting.everything {
+			reader.Installation = ""
+		}
+		more, err := examiner.Examine(ctx, reader, names(chosen.Tables))
+		if findings = append(findings, more...); err != nil {
+			findings = append(findings, FindingOf(Failed, "settings", err.Error()))
+		}
+	}
+	return findings
+}
+
+// FindingOf makes a finding of a message that may end in "; run STATEMENT".
+func FindingOf(level Level, check, message string) Finding {
+	detail, remedy, _ := strings.Cut(message, "; run ")
+	return Finding{Level: level, Check: check, Detail: detail, Remedy: remedy}
+}
+
+// leaves undoes errors.Join.
+func leaves(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	} else if err != nil {
+		return []error{err}
+	}
+	return nil
+}
+
+func (c Config) reader(cut change.Cut) Reader {
+	if c.Kafka == nil {
+		return Reader{Label: c.Name}
+	}
+	return Reader{Label: c.Kafka.Name(c.Name), Installation: cut.Installation}
+}
+
+// Estimator is a source that can guess a table's size without reading it. It is called as an [Examiner] is.
+type Estimator interface {
+	// EstimateRows returns 0 if it cannot tell.
+	EstimateRows(ctx context.Context, table TableName) (int64, error)
+}
+
+// Gauges are what only the source can tell of its capture.
+type Gauges struct {
+	// Retained is nil if the source cannot tell, or keeps nothing yet.
+	Retained *Retained
+	// Estimates guesses the rows of each table that is being read, by its name in the source's dataset.
+	Estimates map[string]int64
+}
+
+// Gauge asks the source, whether or not its capture is running.
+func Gauge(ctx context.Context, config Config) (Gauges, error) {
+	cut, err := lastCut(ctx, config.Kafka, config.Name)
+	if err != nil || cut.Resume == "" {
+		return Gauges{}, err
+	}
+	source, err := config.Open(ctx)
+	if err != nil {
+		return Gauges{}, err
+	}
+	defer source.Close()
+	gauges := Gauges{Estimates: map[string]int64{}}
+	if retainer, ok := source.(Retainer); ok {
+		retained, err := retainer.Retained(ctx, config.reader(cut), cut.Resume)
+		if err != nil {
+			return gauges, err
+		}
+		gauges.Retained = &retained
+	}
+	estimator, ok := source.(Estimator)
+	for _, t := range cut.Tables {
+		if ok && t.Snapshot.InProgress {
+			if gauges.Estimates[t.Name.Table], err = estimator.EstimateRows(ctx, sourceName(t)); err != nil {
+				return gauges, err
+			}
+		}
+	}
+	return gauges, nil
+}
+
+// ErrAttached is the error of a [Remover] whose log a process is reading.
+var ErrAttached = errors.New("a process is capturing the source")
+
+// Remove drops what capture has created in the source, and names each thing. If there was any, it also requests
+// the snapshot without which capture could not run again.
+func Remove(ctx context.Context, config Config) ([]string, error) {
+	cut, err := lastCut(ctx, config.Kafka, config.Name)
+	if err != nil || cut.Installation == "" {
+		return nil, err
+	}
+	source, err := config.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	remover, ok := source.(Remover)
+	if !ok {
+		return nil, nil
+	}
+	removed, err := remover.Remove(ctx, config.reader(cut))
+	if len(removed) > 0 {
+		err = errors.Join(err, RequestSnapshot(ctx, config.Kafka, config.Name, ""))
+	}
+	return removed, err
+}

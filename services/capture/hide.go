@@ -1,0 +1,187 @@
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+)
+
+// Hiding keeps values out of Kafka. An entry is TABLE.COLUMN, where either may be a glob, or TABLE.COLUMN.MEMBER...
+// for a member of a JSON column. One with no glob must match, so that a renamed column stops capture and does not leak.
+type Hiding struct {
+	// Exclude leaves values out, and Hash replaces each by the HMAC-SHA256 of its text, in hexadecimal.
+	Exclude, Hash []string
+	Key           string
+}
+
+// Concealer is a source that can keep hidden values to itself. Of any other source, the faults of a table
+// with hidden columns are withheld, and a hidden value with no exact form is a fault like any other.
+type Concealer interface {
+	// Conceal is called before all else. No error may then show a value of a hidden column, and such a value
+	// that has no exact form comes as a STRING, whatever the column's type.
+	Conceal(hidden func(table TableName, column string) bool)
+}
+
+// rule is one entry of a Hiding.
+type rule struct {
+	entry, table, column string
+	exclude              bool
+}
+
+func (r rule) setting() string {
+	if r.exclude {
+		return "exclude"
+	}
+	return "hash"
+}
+
+func (r rule) optional() bool { return strings.ContainsAny(r.entry, "*?[") }
+
+type rules []rule
+
+func (h Hiding) rules() rules {
+	var all rules
+	for i, entry := range slices.Concat(h.Exclude, h.Hash) {
+		r := rule{entry: entry, exclude: i < len(h.Exclude)}
+		r.table, r.column, _ = strings.Cut(entry, ".")
+		all = append(all, r)
+	}
+	return all
+}
+
+// nameFits ignores letter case, as the warehouse does.
+func nameFits(pattern, name string) bool {
+	return strings.EqualFold(pattern, name) || globFits(strings.ToLower(pattern), strings.ToLower(name))
+}
+
+// hides reports whether a rule is for all of a column.
+func (rs rules) hides(name TableName, column string) bool {
+	return slices.ContainsFunc(rs, func(r rule) bool { return nameFits(r.table, name.Table) && nameFits(r.column, column) })
+}
+
+// treatment says what becomes of a column or a member.
+type treatment struct {
+	exclude, hash bool
+	members       map[string]*treatment
+}
+
+func (t *treatment) hidden() bool { return t.exclude || t.hash || t.members != nil }
+
+// add makes a rule apply to what lies at the end of a path of members.
+func (t *treatment) add(r rule, members []string) {
+	for _, name := range members {
+		if t.members == nil {
+			t.members = map[string]*treatment{}
+		}
+		if t.members[name] == nil {
+			t.members[name] = &treatment{}
+		}
+		t = t.members[name]
+	}
+	t.exclude = t.exclude || r.exclude
+	t.hash = !t.exclude
+}
+
+// mask turns the rows of one table in one schema into those that Kafka may have.
+type mask struct {
+	// from is the source's schema, with an entry in treatments for each column, and to is what is left of it.
+	from, to   table.Schema
+	treatments []treatment
+	// applied lists what each rule has matched.
+	applied []string
+	// unmatched is the fault of a rule that names a column which the schema lacks.
+	unmatched error
+}
+
+// mask returns nil if no rule bears on the table.
+func (rs rules) mask(name TableName, schema table.Schema) *mask {
+	m := &mask{from: schema, treatments: make([]treatment, len(schema))}
+	for _, r := range rs {
+		if !nameFits(r.table, name.Table) {
+			continue
+		}
+		before := len(m.applied)
+		for i, c := range schema {
+			column, members, nested := strings.Cut(r.column, ".")
+			if nameFits(r.column, c.Name) {
+				m.treatments[i].add(r, nil)
+				m.applied = append(m.applied, r.setting()+" "+c.Name)
+			} else if nested && c.Type.Kind == table.KindJSON && nameFits(column, c.Name) {
+				m.treatments[i].add(r, strings.Split(members, "."))
+				m.applied = append(m.applied, r.setting()+" "+c.Name+"."+members)
+			}
+		}
+		if len(m.applied) == before && !r.optional() {
+			m.unmatched = errors.Join(m.unmatched, fmt.Errorf(
+				"%q in %s is no column of %s, and might be one under a new name; correct the entry, or remove it", r.entry, r.setting(), name))
+		}
+	}
+	if m.applied == nil && m.unmatched == nil {
+		return nil
+	}
+	slices.Sort(m.applied)
+	for i, c := range schema {
+		if m.treatments[i].hash {
+			c.Type = table.Of(table.KindString)
+		}
+		if !m.treatments[i].exclude {
+			m.to = append(m.to, c)
+		}
+	}
+	return m
+}
+
+// hashes reports whether the key is used.
+func (m *mask) hashes() bool {
+	return slices.ContainsFunc(m.applied, func(what string) bool { return strings.HasPrefix(what, "hash ") })
+}
+
+// row returns a new row, or nil for nil.
+func (m *mask) row(h *hasher, row table.Row) (table.Row, error) {
+	if row == nil {
+		return nil, nil
+	}
+	masked := make(table.Row, 0, len(m.to))
+	for i, v := range row {
+		switch t := &m.treatments[i]; {
+		case t.exclude:
+			continue
+		case v.IsNull():
+		case t.hash:
+			v = table.String(h.sum(v.String()))
+		case t.members != nil:
+			text, err := t.maskJSON(h, v.Text())
+			if err != nil { // which may quote the text
+				return nil, fmt.Errorf("column %s has JSON whose members cannot be hidden; mend the row", m.from[i].Name)
+			}
+			v = table.JSON(text)
+		}
+		masked = append(masked, v)
+	}
+	return masked, nil
+}
+
+// places gives the places that columns have once those that are excluded are gone.
+func (m *mask) places(columns []int) (places []int) {
+	for _, i := range columns {
+		if !m.treatments[i].exclude {
+			places = append(places, m.to.Index(m.from[i].Name))
+		}
+	}
+	return places
+}
+
+// withhold stands in for a source's message that may quote a hidden value.
+func (m *mask) withhold(err error) error {
+	var named []string
+	for _, c := range m.from {
+		if strings.Contains(err.Error(), "column "+c.Name) {
+			named = append(named, " about column "+c.Name)
+		}
+	}
+	return fmt.Errorf("the source reports a fault%s, whose text is withheld since the table has hidden columns; "+
+		"mend any value that has no exact form, or list its column under the source's as_string", strings.Join(named, " or"))
+}

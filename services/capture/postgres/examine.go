@@ -1,0 +1,176 @@
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"example.com/sluice/services/capture"
+)
+
+// survey is what Examine asks the server.
+type survey struct {
+	MayCreate, Guarded bool
+	Slots, MaxSlots    int
+	// DailyLog is the bytes of WAL written on an average day since the statistics began, or 0 if that was too lately.
+	DailyLog int64
+	// Idle lists other slots of Sluice's that nothing reads, and OldWriters the processes that have been writing for a minute.
+	Idle       []string
+	OldWriters []int32
+}
+
+const surveyQuery = `
+SELECT has_database_privilege(current_database(), 'CREATE'), EXISTS (SELECT FROM pg_event_trigger WHERE evtname = $2 AND evtenabled <> 'D'),
+	(SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots')::int,
+	coalesce((SELECT wal_bytes * 86400 / extract(epoch FROM now() - stats_reset) FROM pg_stat_wal WHERE stats_reset < now() - interval '1 hour'), 0)::bigint,
+	ARRAY(SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND NOT active AND slot_name ~ '^sluice_'
+		AND slot_name <> $1 AND pg_current_wal_lsn() - restart_lsn > 2 ^ 30),
+	ARRAY(SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND xact_start < now() - interval '1 minute')`
+
+// report gathers findings.
+type report []capture.Finding
+
+func (r *report) pass(check, detail string) {
+	*r = append(*r, capture.Finding{Level: capture.Passed, Check: check, Detail: detail})
+}
+
+func (r *report) warn(check, detail, remedy string) {
+	*r = append(*r, capture.Finding{Level: capture.Warning, Check: check, Detail: detail, Remedy: remedy})
+}
+
+func (r *report) fail(check, detail, remedy string) {
+	*r = append(*r, capture.Finding{Level: capture.Failed, Check: check, Detail: detail, Remedy: remedy})
+}
+
+const thenReload, thenRestart = "; SELECT pg_reload_conf()", "; -- then restart PostgreSQL"
+
+func (s *source) Examine(ctx context.Context, reader capture.Reader, tables []capture.TableName) ([]capture.Finding, error) {
+	ctx, done := s.control(ctx)
+	defer done()
+	s.name, s.latest = slotName(reader), nil
+	var r report
+	if s.server.Standby {
+		r.fail("server", "it is a standby", "point the source's url at the primary")
+		return r, nil
+	}
+	r.pass("server", fmt.Sprintf("a primary of PostgreSQL %d", s.server.Version/1_0000))
+	found, err := queryOne[survey](ctx, s.conn, surveyQuery, s.name, guardName)
+	if err != nil {
+		return r, err
+	}
+	c, err := s.current(ctx)
+	if err != nil {
+		return r, err
+	}
+	s.examineConnection(ctx, &r)
+	if err := s.examineSlot(ctx, &r, c, found, reader.Installation != ""); err != nil {
+		return r, err
+	}
+	s.examineTables(&r, c, tables, found)
+	return r, s.examineDisk(ctx, &r, found)
+}
+
+func (s *source) examineConnection(ctx context.Context, r *report) {
+	socket := s.conn.PgConn().Conn()
+	_, encrypted := socket.(*tls.Conn)
+	switch far, ok := socket.RemoteAddr().(*net.TCPAddr); {
+	case encrypted:
+		r.pass("TLS", "the connection is encrypted")
+	case ok && !far.IP.IsLoopback():
+		r.warn("TLS", "the connection is not encrypted", "add sslmode=verify-full to the source's url")
+	}
+	if s.server.WALLevel == "logical" {
+		r.pass("wal_level", "it is logical")
+	} else {
+		r.fail("wal_level", "it is "+s.server.WALLevel, "ALTER SYSTEM SET wal_level = logical"+thenRestart)
+	}
+	conn, err := s.dialReplication(ctx)
+	if err != nil {
+		*r = append(*r, capture.FindingOf(capture.Failed, "replication", err.Error()))
+		return
+	}
+	hangUp(conn)
+	r.pass("replication", "the role may connect for it")
+}
+
+func (s *source) examineSlot(ctx context.Context, r *report, c *catalog, found survey, hasRun bool) error {
+	slot, err := s.readSlot(ctx)
+	if err != nil {
+		return err
+	}
+	const afresh = "`sluice snapshot SOURCE`, which reads every table again"
+	switch {
+	case slot == nil && found.Slots >= found.MaxSlots:
+		r.fail("slot", fmt.Sprintf("all %d replication slots are taken", found.MaxSlots),
+			fmt.Sprintf("ALTER SYSTEM SET max_replication_slots = %d%s", found.MaxSlots+10, thenRestart))
+	case slot == nil && hasRun:
+		r.fail("slot", s.name+" has been dropped", afresh)
+	case slot == nil:
+		r.pass("slot", "there is room for one")
+	case slot.Lost:
+		r.fail("slot", "PostgreSQL has invalidated "+s.name, afresh)
+	case s.checkPublications(c) != nil:
+		r.fail("slot", "a publication of "+s.name+" has been dropped", afresh)
+	default:
+		r.pass("slot", s.name+" is sound")
+	}
+	if slot == nil && len(found.OldWriters) > 0 {
+		r.warn("slot", fmt.Sprintf("creating it will wait for the open transactions of processes %v", found.OldWriters), "let them end first")
+	}
+	switch grant := fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", quote(s.server.Database), quote(s.server.User)); {
+	case found.MayCreate:
+		r.pass("publications", "the role may create them")
+	case s.checkPublications(c) == nil:
+		r.warn("publications", "the role could not create them again after a gap", grant)
+	default:
+		r.fail("publications", "the role may not create them", grant)
+	}
+	return nil
+}
+
+func (s *source) examineTables(r *report, c *catalog, tables []capture.TableName, found survey) {
+	has := func(keyed bool) bool {
+		return slices.ContainsFunc(tables, func(name capture.TableName) bool {
+			return c.byName[name] != nil && (s.key(c.byName[name]) != nil) == keyed
+		})
+	}
+	if has(false) && !s.server.Counts {
+		r.fail("track_counts", "it is off, so updates and deletes in tables with no key would go unnoticed", "ALTER SYSTEM SET track_counts = on"+thenReload)
+	}
+	if found.Guarded {
+		r.pass("key guard", "a table that loses its key can still be updated")
+	} else if has(true) {
+		r.warn("key guard", "a table that loses its key refuses updates and deletes until capture notices; a superuser can prevent that", guardRemedy())
+	}
+}
+
+func (s *source) examineDisk(ctx context.Context, r *report, found survey) error {
+	retained, err := s.retained(ctx, s.name)
+	if err != nil {
+		return err
+	}
+	const megabyte, gigabyte = 1 << 20, 1 << 30
+	detail := fmt.Sprintf("the slot keeps %d MB now", retained.Bytes/megabyte)
+	if found.DailyLog > 0 {
+		detail += fmt.Sprintf(", and the server writes about %d MB a day", found.DailyLog/megabyte)
+	}
+	// Three days' worth outlasts a weekend.
+	enough := fmt.Sprintf("ALTER SYSTEM SET max_slot_wal_keep_size = '%dGB'%s; -- or less, to fit the disk",
+		max(10, (3*found.DailyLog+2*retained.Bytes)/gigabyte+1), thenReload)
+	switch {
+	case retained.Limit == 0 && retained.Window == 0:
+		r.warn("retained WAL", "it has no limit, so it could fill the disk while capture is stopped; "+detail, enough)
+	case retained.Limit > 0 && retained.Limit-retained.Bytes < max(found.DailyLog/24, retained.Limit/5):
+		r.warn("retained WAL", fmt.Sprintf("a short outage would pass its limit of %d MB and lose the slot; %s", retained.Limit/megabyte, detail), enough)
+	default:
+		r.pass("retained WAL", "it is limited; "+detail)
+	}
+	if len(found.Idle) > 0 {
+		r.warn("other slots", "nothing reads "+strings.Join(found.Idle, " or ")+", and each keeps over 1 GB of WAL",
+			"SELECT pg_drop_replication_slot("+literal(found.Idle[0])+"); -- if its installation is gone")
+	}
+	return nil
+}
