@@ -45,6 +45,7 @@ type node struct {
 	loaded   atomic.Pointer[version]
 	ingest   lazy[*ingest.Service]
 	features lazy[*features.Service]
+	seat     lazy[string]
 	// supervisor is set while services run on and on. Without it, an operation runs what it needs itself.
 	supervisor *supervisor
 	// rejected says why the project's files are not the project that runs, if they are not.
@@ -65,7 +66,7 @@ type version struct {
 
 func newNode(options Options, p *project.Project, faults fault.List, data folder) *node {
 	n := &node{Options: options, backends: newBackends(p.Config, data, options.Logger), catchingUp: semaphore.NewWeighted(1), loadedSchemas: map[string]string{}}
-	n.ingest.open, n.features.open = n.openIngest, n.openFeatures
+	n.ingest.open, n.features.open, n.seat.open = n.openIngest, n.openFeatures, data.seat
 	n.loaded.Store(n.newVersion(p, faults))
 	return n
 }

@@ -33,6 +33,10 @@ func (s *server) routes(roles roleSet) http.Handler {
 	control.TryOut.Handle(mux, s.tryOut)
 	control.Drop.Handle(mux, s.drop)
 	control.Snapshot.Handle(mux, s.snapshot)
+	control.Doctor.Handle(mux, s.doctor)
+	control.Skip.Handle(mux, s.skip)
+	control.Detach.Handle(mux, s.detach)
+	control.Teardown.Handle(mux, s.teardown)
 	control.Features.Handle(mux, s.getFeatures)
 	control.Refill.Handle(mux, s.refill)
 

@@ -14,7 +14,11 @@ import (
 func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
 	config := capture.Config{
 		Name: source.Name, Open: o.Sources[source.Name], Tables: source.Tables,
-		Partitions: int32(source.Partitions), Retention: source.Retention, Logger: o.Logger,
+		Partitions: int32(source.Partitions), Retention: source.Retention, Logger: o.Logger, Connections: source.SnapshotConnections,
+		Hiding: capture.Hiding{Exclude: source.Exclude, Hash: source.Hash, Key: source.HashKey.Reveal()},
+	}
+	if outbox := source.Outbox; outbox.Table != "" {
+		config.Outbox = &capture.Outbox{Table: outbox.Table, TopicColumn: outbox.TopicColumn, PayloadColumn: outbox.PayloadColumn}
 	}
 	switch scheme, _, _ := strings.Cut(source.URL.Reveal(), "://"); {
 	case config.Open != nil:

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
-	"example.com/sluice/services/capture"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/export"
 	"example.com/sluice/services/load"
@@ -25,11 +22,9 @@ const (
 	fresh    = string(derive.Fresh)
 	updating = string(derive.Updating)
 	waiting  = string(derive.Waiting)
+	held     = string(derive.Held)
 	stopped  = "stopped"
 )
-
-// silence is how long a source may go without a cut before its capture counts as stopped.
-const silence = 15 * time.Second
 
 func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]control.Part]) error {
 	v := n.project()
@@ -51,7 +46,7 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 	// loaders holds, by dataset or table, the part that fills it.
 	loaders := map[table.Name]control.Part{}
 	for _, source := range v.Sources {
-		loaders[table.Name{Dataset: source.Name}] = n.inspect(ctx, catalog, part{sourceKind, source.Name}, n.sourceStatus)
+		loaders[table.Name{Dataset: source.Name}] = n.inspect(ctx, catalog, part{sourceKind, source.Name}, n.sourceStatus(source))
 		parts = append(parts, loaders[table.Name{Dataset: source.Name}])
 	}
 	for _, topic := range v.Topics {
@@ -67,7 +62,11 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 	var exports []control.Part
 	for _, s := range models {
 		root := cmp.Or(s.Cause, s.Slowest)
-		parts = append(parts, modelStatus(s, cmp.Or(loaders[root], loaders[table.Name{Dataset: root.Dataset}])))
+		loader, ok := loaders[root]
+		if !ok {
+			loader = loaders[table.Name{Dataset: root.Dataset}]
+		}
+		parts = append(parts, modelStatus(s, loader))
 		if m := config.Graph.Model(s.Model); m != nil && m.Export != nil {
 			exports = append(exports, n.inspect(ctx, catalog, part{exportKind, m.Export.Name}, n.exportStatus(m, parts[len(parts)-1])))
 		}
@@ -90,6 +89,7 @@ func (n *node) inspect(ctx context.Context, catalog *warehouse.Catalog, p part, 
 	switch {
 	case p.pausedIn(catalog):
 		status.State, status.Detail, status.Next = string(derive.Paused), "it was paused", "sluice resume "+p.kind+":"+p.name
+	case status.State == held:
 	case err != nil:
 		status.State, status.Detail, status.Next = string(derive.Failing), err.Error(), ""
 	case status.State == fresh && status.Behind > 0:
@@ -99,31 +99,6 @@ func (n *node) inspect(ctx context.Context, catalog *warehouse.Catalog, p part, 
 		status.Next = "sluice up"
 	}
 	return status
-}
-
-func (n *node) sourceStatus(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
-	cluster, err := n.kafka.get(ctx)
-	if err != nil {
-		return err
-	}
-	captured, err := capture.Status(ctx, cluster, status.Name)
-	if err != nil {
-		return err
-	}
-	loaded, err := load.SourceStatus(ctx, cluster, catalog, status.Name)
-	status.Complete, status.Behind = loaded.Complete, loaded.Behind
-	details := captured.Warnings
-	for _, s := range loaded.Snapshots {
-		status.State, details = updating, append(details, fmt.Sprintf("%s is being read: %d rows so far", s.Table, s.Rows))
-	}
-	switch {
-	case captured.LastCut.IsZero():
-		status.State, status.Next, details = waiting, "sluice up", append(details, "nothing has been captured yet")
-	case time.Since(captured.LastCut) > silence:
-		status.State, status.Next, details = stopped, "sluice up", append(details, "capture is not running")
-	}
-	status.Detail = strings.Join(details, "; ")
-	return err
 }
 
 func (n *node) topicStatus(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {

@@ -9,8 +9,6 @@ import (
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/fault"
-	"example.com/sluice/internal/table"
-	"example.com/sluice/services/capture"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/load"
 )
@@ -132,22 +130,4 @@ func (n *node) cancel(ctx context.Context, request control.SteerRequest, reply c
 	default:
 		return reply.Send(fmt.Sprintf("stopped %[1]s and paused it; `sluice resume %[1]s` lets it run again", m.Table.Name))
 	}
-}
-
-func (n *node) snapshot(ctx context.Context, target control.Target, reply control.Reply[string]) error {
-	name := table.Name{Dataset: target.Name}
-	if parsed, err := table.ParseName(target.Name); err == nil {
-		name = parsed
-	}
-	if _, err := n.findPart(ctx, name.Dataset, sourceKind); err != nil {
-		return err
-	}
-	cluster, err := n.kafka.get(ctx)
-	if err == nil {
-		err = capture.RequestSnapshot(ctx, cluster, name.Dataset, name.Table)
-	}
-	if err != nil {
-		return err
-	}
-	return reply.Send(target.Name + " will be read again" + n.when())
 }

@@ -101,3 +101,35 @@ func (s *supervisor) failure(p part) error {
 	}
 	return nil
 }
+
+// retryNow makes the next reconcile start again those of a part's units that wait after a failure.
+func (s *supervisor) retryNow(p part) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, w := range s.running {
+		if id.part == p && w.failure != nil && w.retried.IsZero() {
+			w.stopped = true
+			w.stop()
+		}
+	}
+}
+
+// busy reports whether a unit has yet to end.
+func (s *supervisor) busy(id unitID) bool {
+	if s == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w := s.running[id]; w != nil {
+		select {
+		case <-w.done:
+		default:
+			return true
+		}
+	}
+	return false
+}

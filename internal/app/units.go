@@ -7,7 +7,6 @@ import (
 
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
-	"example.com/sluice/services/capture"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/export"
 	"example.com/sluice/services/load"
@@ -48,7 +47,7 @@ func spell[T any](settings T) string {
 func (n *node) units(v *version, graph *model.Graph) []unit {
 	var units []unit
 	for _, source := range v.Sources {
-		units = append(units, n.captureUnit(source), n.sourceLoadUnit(source))
+		units = append(units, n.captureUnit(v, source), n.sourceLoadUnit(source))
 	}
 	for _, topic := range v.Topics {
 		if topic.Load != project.LoadNone {
@@ -66,19 +65,8 @@ func (n *node) units(v *version, graph *model.Graph) []unit {
 	return append(units, n.servingUnits(graph.Models())...)
 }
 
-func (n *node) captureUnit(source project.Source) unit {
-	return unit{unitID{captureRole, part{sourceKind, source.Name}}, spell(source) + source.URL.Reveal(), func(ctx context.Context, untilIdle bool) error {
-		config, err := n.captureConfig(ctx, source)
-		if err != nil {
-			return err
-		}
-		config.UntilIdle = untilIdle
-		return capture.Run(ctx, config)
-	}}
-}
-
 func (n *node) sourceLoadUnit(source project.Source) unit {
-	loaded := load.Source{Name: source.Name, History: source.History}
+	loaded := load.Source{Name: source.Name, History: source.History, KeepCuts: retention(source)}
 	return unit{unitID{loadRole, part{sourceKind, source.Name}}, spell(loaded), func(ctx context.Context, untilIdle bool) error {
 		config, err := n.loadConfig(ctx)
 		if err != nil {

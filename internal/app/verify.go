@@ -8,6 +8,9 @@ import (
 )
 
 func (n *node) verify(ctx context.Context, target control.Target, reply control.Reply[control.Verdict]) error {
+	if n.namesSource(target.Name) {
+		return n.verifySource(ctx, target, reply)
+	}
 	config, m, err := n.findModel(ctx, target.Name)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (c *cli) status() *cobra.Command {
 func printStatus(w io.Writer, parts []control.Part) error {
 	lines := [][]string{{"KIND", "NAME", "STATE", "LAG", "BEHIND", "DETAIL"}}
 	for _, p := range parts {
-		lag, behind, details := "-", "-", []string{p.Detail}
+		lag, behind, details := "-", "-", append([]string{p.Detail}, describeGauges(p.SourceGauges)...)
 		if !p.Complete.IsZero() {
 			lag = brief(max(time.Since(p.Complete), 0))
 		}

@@ -44,13 +44,7 @@ func (c *cli) cancel() *cobra.Command {
 }
 
 func (c *cli) snapshot() *cobra.Command {
-	return &cobra.Command{
-		Use:     "snapshot SOURCE[.TABLE]",
-		Short:   "Read a source or one of its tables again",
-		Example: "  sluice snapshot billing.payments",
-		Args:    takes(1, 1),
-		RunE: action(func(ctx context.Context, args []string) error {
-			return tell(ctx, c, control.Snapshot, control.Target{Name: args[0]})
-		}),
-	}
+	return c.onTarget(&cobra.Command{
+		Use: "snapshot SOURCE[.TABLE]", Short: "Read a source or one of its tables again", Example: "  sluice snapshot billing.payments",
+	}, control.Snapshot)
 }

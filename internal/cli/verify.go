@@ -12,10 +12,10 @@ import (
 
 func (c *cli) verify() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "verify MODEL",
-		Short:   "Compare a model's table with its query run from scratch",
-		Long:    "Exits with 1 if they differ. It works under live writes, by leaving out what changes since the last run reach.",
-		Example: "  sluice verify derived.user_spend",
+		Use:     "verify MODEL|SOURCE[.TABLE]",
+		Short:   "Compare a model's table with its query run from scratch, or a source's tables with the database",
+		Long:    "Exits with 1 if they differ. It works under live writes, by leaving out the rows that changes in flight reach.",
+		Example: "  sluice verify derived.user_spend\n  sluice verify billing.payments",
 		Args:    takes(1, 1),
 	}
 	format := formatFlag(command)
@@ -43,7 +43,11 @@ func (c *cli) verify() *cobra.Command {
 
 func (c *cli) printVerdict(v control.Verdict) {
 	if v.None() {
-		fmt.Fprintf(c.out, "%s equals %s\n", v.Table, v.Against)
+		inFlight := ""
+		if v.InFlight > 0 {
+			inFlight = ", apart from " + count(v.InFlight, "row") + " in flight"
+		}
+		fmt.Fprintf(c.out, "%s equals %s%s\n", v.Table, v.Against, inFlight)
 		return
 	}
 	fmt.Fprintf(c.out, "%s differs from %s: it has %s too many (-) and lacks %s (+)\n", v.Table, v.Against, count(v.Extra, "row"), count(v.Missing, "row"))

@@ -49,6 +49,7 @@ type Part struct {
 	Cause string `json:"cause,omitempty"`
 	Owner string `json:"owner,omitempty"`
 	Next  string `json:"next,omitempty"`
+	SourceGauges
 }
 
 // RunRequest asks for a run, a rebuild or a backfill. From and To are as typed: with no zone, they are in the model's.
@@ -105,6 +106,9 @@ type Verdict struct {
 	Table   string `json:"table"`
 	Against string `json:"against"`
 	derive.Difference
+	// Rows counts a source table's rows, and InFlight the keys that were left out because they were changing.
+	Rows     int64 `json:"rows,omitempty"`
+	InFlight int64 `json:"in_flight,omitempty"`
 }
 
 // PlanRequest holds the caller's copy of the project, which may differ from the server's.

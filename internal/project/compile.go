@@ -19,6 +19,7 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 	for _, source := range p.Sources {
 		p.checkColumns(source, "pii", source.PII, &faults)
 		p.checkColumns(source, "as_string", source.AsString, &faults)
+		p.checkHiding(source, &faults)
 	}
 	return graph, faults.Sorted()
 }
@@ -88,6 +89,9 @@ func (p *Project) addSource(inputs *model.Inputs, source Source) {
 		input := model.Input{Name: table.Name{Dataset: source.Name, Table: t.Name}, Kind: model.SourceInput, Schema: t.Schema, Key: t.Key}
 		base, isHistory := strings.CutSuffix(t.Name, historySuffix)
 		input.AppendOnly = isHistory && slices.Contains(source.History, base)
+		if input.Schema = source.hidden(t.Name, t.Schema); input.AppendOnly {
+			input.Schema = source.hidden(base, t.Schema)
+		}
 		for _, entry := range source.PII {
 			if name, column := splitColumn(entry); name == t.Name || input.AppendOnly && name == base {
 				input.PII = append(input.PII, column)
@@ -138,6 +142,7 @@ func (p *Project) checkColumns(source Source, key string, entries []string, faul
 		at := p.origin.At("sources." + source.Name + "." + key + "." + strconv.Itoa(i))
 		name, column := splitColumn(entry)
 		switch t := slices.Index(names, name); {
+		case entry == "":
 		case t >= 0 && snapshot[t].Schema.Index(column) < 0:
 			faults.Addf(at, "column %q not found in %s.%s%s", column, source.Name, name, fault.Hint(column, snapshot[t].Schema.Names()))
 		case t < 0 && !slices.Contains(source.patterns(), name):

@@ -69,6 +69,10 @@ type Source struct {
 	AsString, PII []string
 	// History names the tables whose every change is kept, in TABLE_history.
 	History []string
+	Hiding
+	Outbox              Outbox
+	SnapshotConnections int
+	TakeoverAfter       time.Duration
 	// Unset is Project.Unset for the source's own settings, which matter only to a command that connects to it.
 	Unset fault.List
 }

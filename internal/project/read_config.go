@@ -108,6 +108,7 @@ func (s *Source) read(f *document.Fields) {
 	s.Partitions = int(count(f.Get("partitions"), 1, maxPartitions))
 	s.Retention = duration(f.Get("retention"))
 	s.AsString, s.PII = readSourceColumns(f.Get("as_string")), readSourceColumns(f.Get("pii"))
+	s.readCapture(f)
 	history := f.Get("history")
 	s.History = history.Names()
 	for _, name := range s.History {

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/sluice/internal/sluicetest"
+	"example.com/sluice/internal/testenv"
+)
+
+// shop is a project with one source, which has more settings in flow style.
+func shop(t *testing.T, statements, settings string) (*sluicetest.Project, database) {
+	t.Parallel()
+	db, p := newDatabase(t), sluicetest.New(t, nil)
+	db.exec(statements)
+	p.Configure("sources: {shop: {url: %q, %s}}", db.url, settings)
+	return p, db
+}
+
+// says fails unless a command succeeds or fails as expected, and prints each phrase.
+func says(p *sluicetest.Project, command string, succeeds bool, phrases ...string) error {
+	output, err := p.Try(strings.Fields(command)...)
+	if err != nil {
+		output = err.Error()
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(output, phrase) || (err == nil) != succeeds {
+			return fmt.Errorf("sluice %s (succeeds: %t) should print %q:\n%s", command, succeeds, phrase, output)
+		}
+	}
+	return nil
+}
+
+func TestASourceFromDoctorToTeardown(t *testing.T) {
+	p, db := shop(t, `CREATE TABLE orders (id int PRIMARY KEY, price numeric, doc json, tags text[], at timestamptz, span interval, ratio real, raw bytea);
+		INSERT INTO orders SELECT n, 1.50, ' {"a": 1.0}', '{a,b}', now(), '1 day -2s', 'NaN', '\x00' FROM generate_series(2, 50) n;
+		INSERT INTO orders VALUES (1);
+		CREATE UNLOGGED TABLE notes (id int PRIMARY KEY)`, "tables: [orders, notes], retention: 5d")
+	must(t, says(p, "doctor", false, "ok       kafka, connection", "ok       store", `mend:  ALTER TABLE "public"."notes" SET LOGGED`))
+	db.exec("ALTER TABLE notes SET LOGGED")
+	must(t, says(p, "doctor", true, "could fill the disk", "SET max_slot_wal_keep_size"))
+
+	p.Run("up", "--until-idle", "--only", "capture")
+	must(t, says(p, "status", true, "shop.orders is being read: 50", "the database keeps", "Kafka keeps what is not loaded for 4d more"))
+	must(t, says(p, "verify shop.orders", false, "not in the warehouse yet"))
+	p.Run("up", "--until-idle")
+	db.exec("DELETE FROM orders WHERE id = 50")
+	must(t, says(p, "verify shop", true, "shop.notes equals the source\n", "shop.orders equals the source, apart from 1 row in flight"))
+
+	p.Up()
+	db.exec("UPDATE orders SET price = 'NaN' WHERE id = 7; DELETE FROM orders WHERE id = 8")
+	testenv.Eventually(t, func() error { return says(p, "status", true, "held", `key ["7"]`, "`sluice skip shop`") })
+	p.Run("skip", "shop")
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT COUNT(*) FROM shop.orders"), "48") })
+	must(t, says(p, "status", true, "shop.orders lacks skipped changes (1)"))
+	db.exec("UPDATE orders SET price = 'Infinity' WHERE id = 9")
+	testenv.Eventually(t, func() error { return says(p, "status", true, "held", `key ["9"]`) })
+	p.Run("detach", "shop.orders")
+	db.exec("INSERT INTO notes VALUES (1)")
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.notes"), "1") })
+	must(t, says(p, "status", true, "shop.orders is detached as of"))
+
+	must(t, says(p, "teardown shop", true, "replication slot sluice_"))
+	if left := db.lines("SELECT pubname::text FROM pg_publication UNION SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"); len(left) > 0 {
+		t.Errorf("the database still has %q", left)
+	}
+	db.exec("UPDATE notes SET id = 2")
+	p.Run("resume", "shop")
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.notes"), "2") })
+}
+
+func TestVerifyFindsWhatTheLogOmitted(t *testing.T) {
+	p, db := shop(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT generate_series(1, 20), 0", "")
+	p.Run("up", "--until-idle")
+	publish := "ALTER PUBLICATION " + db.lines("SELECT pubname::text FROM pg_publication WHERE pubupdate")[0] + " SET (publish = '%s')"
+	db.exec(fmt.Sprintf(publish, "truncate"))
+	db.exec("UPDATE t SET n = 1 WHERE id = 3; DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (21, 0)")
+	db.exec(fmt.Sprintf(publish, "insert, update, delete, truncate"))
+	db.exec("UPDATE t SET n = 1 WHERE id = 5")
+	must(t, says(p, "verify shop.t", false, "it has 2 rows too many (-) and lacks 2 rows (+)\n  + id=21\n  ~ id=3\n  - id=4\n"))
+	p.Run("snapshot", "shop.t")
+	p.Run("up", "--until-idle")
+	must(t, says(p, "verify shop.t", true, "shop.t equals the source\n"))
+}
+
+func TestHiddenColumnsAndAnOutbox(t *testing.T) {
+	p, db := shop(t, `CREATE TABLE users (id int PRIMARY KEY, pin int, mail text); INSERT INTO users VALUES (1, 1234, 'a@example.com');
+		CREATE TABLE outbox (id serial PRIMARY KEY, topic text, payload jsonb); INSERT INTO outbox (topic, payload) VALUES ('signups', '{"id": 1}')`,
+		`exclude: users.pin, hash: [users.id, users.mail], hash_key: "${HASH_KEY}", outbox: {table: outbox}`)
+	p.Write("schemas/signup.avsc", `{"type": "record", "name": "Signup", "fields": [{"name": "id", "type": "long"}]}`)
+	p.Write("topics/signups.yaml", "schema: signup.avsc")
+	must(t, says(p, "up --until-idle", false, "HASH_KEY, which is not set"))
+	p.Setenv("HASH_KEY", "0123456789abcdef")
+	p.Run("up", "--until-idle")
+	db.exec(`CREATE EXTENSION pgcrypto; INSERT INTO outbox (topic, payload) VALUES ('signups', '{"id": 2}'), ('signups', '{"id": "two"}'); DELETE FROM outbox`)
+	for _, key := range []string{"0123456789abcdef", "another secret key"} {
+		p.Setenv("HASH_KEY", key)
+		p.Run("up", "--until-idle")
+		must(t, p.Prints(query("SELECT * FROM shop.users"),
+			db.lines(fmt.Sprintf("SELECT encode(hmac(id::text, '%s', 'sha256'), 'hex') || ',' || encode(hmac(mail, '%[1]s', 'sha256'), 'hex') FROM users", key))...))
+	}
+	must(t, says(p, "verify shop.users", true, "equals the source\n"))
+	if schemas, err := os.ReadFile(filepath.Join(p.Dir, "schemas/sources/shop.yaml")); err != nil || strings.Contains(string(schemas), "pin") {
+		t.Errorf("the source's schemas are %s, %v", schemas, err)
+	}
+	must(t, p.Prints(query("SELECT id FROM events.signups ORDER BY id"), "1", "2"))
+	must(t, p.Prints(query("SELECT topic, STARTS_WITH(cause, 'row (3) of the outbox shop.outbox') FROM meta.dead_letters"), "signups,true"))
+}
+
+func TestAStandbyTakesOverFromAKilledCapture(t *testing.T) {
+	p, db := shop(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)", "takeover_after: 3s")
+	p.UseKafka()
+	other := sluicetest.New(t, nil)
+	settings, err := os.ReadFile(filepath.Join(p.Dir, "sluice.yaml"))
+	must(t, err)
+	other.Write("sluice.yaml", string(settings))
+	reader := func() string {
+		return strings.Join(db.lines("SELECT active_pid::text FROM pg_replication_slots WHERE database = current_database() AND active"), "")
+	}
+
+	first := other.Up("--only", "capture")
+	testenv.Eventually(t, func() error {
+		if reader() == "" {
+			return errors.New("the slot is not being read")
+		}
+		return nil
+	})
+	owner := reader()
+	p.Up()
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.t"), "1") })
+	if time.Sleep(4 * time.Second); reader() != owner {
+		t.Error("the second process replaced a live one")
+	}
+	first.Kill()
+	db.exec("INSERT INTO t VALUES (2)")
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.t ORDER BY id"), "1", "2") })
+}
