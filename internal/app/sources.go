@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/project"
 	"example.com/sluice/services/capture"
+	"example.com/sluice/services/capture/mysql"
 	"example.com/sluice/services/capture/postgres"
 )
 
@@ -26,8 +27,10 @@ func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
 		return config, source.Unset
 	case scheme == "postgres" || scheme == "postgresql":
 		config.Open = postgres.Opener(postgres.Config{URL: source.URL.Reveal(), AsString: source.AsString})
+	case scheme == "mysql" || scheme == "mariadb":
+		config.Open = mysql.Opener(mysql.Config{URL: source.URL.Reveal(), AsString: source.AsString})
 	default:
-		return config, fmt.Errorf("the url of source %s does not begin with postgres://", source.Name)
+		return config, fmt.Errorf("the url of source %s does not begin with postgres://, mysql:// or mariadb://", source.Name)
 	}
 	return config, nil
 }

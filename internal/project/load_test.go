@@ -140,7 +140,7 @@ func TestNoFaultShowsASecret(t *testing.T) {
 		t.Errorf("only %d settings refused the variable", refused)
 	}
 	for _, text := range []string{
-		"sources: {a: {url: 'mysql://u:hunter2@db'}}",
+		"sources: {a: {url: 'other://u:hunter2@db'}}",
 		"sources: {a: {url: postgres://u:x,hunter2@db}}",
 		"sources: {a: {url:postgres://u:hunter2@db}}",
 		"sources:\n  a: postgres://u:hunter2@db",

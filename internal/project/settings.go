@@ -106,7 +106,8 @@ func webURL(v document.Value) Secret {
 
 // sourceURL leaves all but the scheme to the driver, whose URLs may name several hosts.
 func sourceURL(v document.Value) Secret {
-	return document.Secret(v, "a URL that begins with postgres:// or postgresql://", func(s string) (Secret, bool) {
-		return Secret(s), strings.HasPrefix(s, "postgres://") || strings.HasPrefix(s, "postgresql://")
+	return document.Secret(v, "a URL that begins with postgres://, mysql:// or mariadb://", func(s string) (Secret, bool) {
+		scheme, _, found := strings.Cut(s, "://")
+		return Secret(s), found && slices.Contains([]string{"postgres", "postgresql", "mysql", "mariadb"}, scheme)
 	})
 }

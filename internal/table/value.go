@@ -43,11 +43,18 @@ func Numeric(d decimal.Decimal) Value { return Value{kind: KindNumeric, text: d.
 // BigNumeric returns a BIGNUMERIC. The caller has made sure that d fits; see FitsDecimal.
 func BigNumeric(d decimal.Decimal) Value { return Value{kind: KindBigNumeric, text: d.String()} }
 
+// Digits returns a NUMERIC or BIGNUMERIC, as kind says, from a text that fits it and is as [Value.Text] would give it:
+// with no exponent, and no zero or sign that could be left out.
+func Digits(kind Kind, text string) Value { return Value{kind: kind, text: text} }
+
 // String returns a STRING, which must be UTF-8.
 func String(s string) Value { return Value{kind: KindString, text: s} }
 
 // Bytes returns a BYTES that holds a copy of b.
 func Bytes(b []byte) Value { return Value{kind: KindBytes, text: string(b)} }
+
+// Binary returns a BYTES that holds the bytes of s, without copying them.
+func Binary(s string) Value { return Value{kind: KindBytes, text: s} }
 
 // JSON returns a JSON value from valid JSON text.
 func JSON(text string) Value { return Value{kind: KindJSON, text: text} }

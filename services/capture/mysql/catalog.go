@@ -1,0 +1,138 @@
+package mysql
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// relation is a table as the catalog has it.
+type relation struct {
+	name, kind, engine string
+	columns            []column
+	// key is the primary key or, failing one, the unique index on NOT NULL columns that the server takes for it.
+	key []keyPart
+	// unreadable says that the user may not select some column.
+	unreadable bool
+}
+
+type keyPart struct {
+	column     string
+	descending bool
+}
+
+func (r *relation) keyNames() (names []string) {
+	for _, part := range r.key {
+		names = append(names, part.column)
+	}
+	return names
+}
+
+func (r *relation) column(name string) (column, bool) {
+	i := slices.IndexFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, name) })
+	if i < 0 {
+		return column{}, false
+	}
+	return r.columns[i], true
+}
+
+func (r *relation) equal(other *relation) bool {
+	return other != nil && slices.Equal(r.columns, other.columns) && slices.Equal(r.key, other.key)
+}
+
+// errUnsteady means that the catalog's parts disagree, since they cannot be read as of one moment.
+var errUnsteady = errors.New("tables keep changing while they are described")
+
+// readCatalog returns the database's tables, or only the one that is named.
+func readCatalog(c *conn, only string) (map[string]*relation, error) {
+	where := " WHERE TABLE_SCHEMA = DATABASE()"
+	if only != "" {
+		where += " AND TABLE_NAME = " + literal(only)
+	}
+	tables, err := c.query("SELECT TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES" + where + " AND TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')")
+	if err != nil {
+		return nil, err
+	}
+	relations := make(map[string]*relation, len(tables))
+	for _, row := range tables {
+		relations[row[0]] = &relation{name: row[0], kind: row[1], engine: row[2]}
+	}
+	keys, err := readColumns(c, where, relations)
+	if err != nil {
+		return nil, err
+	}
+	indexes, err := readUniqueIndexes(c, where)
+	if err != nil {
+		return nil, err
+	}
+	for name, key := range keys {
+		i := slices.IndexFunc(indexes[name], func(index []keyPart) bool {
+			return len(index) == len(key) && !slices.ContainsFunc(index, func(part keyPart) bool { return !slices.Contains(key, part.column) })
+		})
+		if i < 0 {
+			return nil, errUnsteady
+		}
+		relations[name].key = indexes[name][i]
+	}
+	return relations, nil
+}
+
+// readColumns adds them to their tables, and returns each table's key columns in no order.
+func readColumns(c *conn, where string, relations map[string]*relation) (keys map[string][]string, err error) {
+	noDefault := "COLUMN_DEFAULT IS NULL"
+	if c.mariaDB { // it gives the default as an expression
+		noDefault = "COALESCE(COLUMN_DEFAULT, 'NULL') = 'NULL'"
+	}
+	rows, err := c.query("SELECT TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, IS_NULLABLE, " + noDefault +
+		", GENERATION_EXPRESSION, EXTRA, COLUMN_KEY, PRIVILEGES FROM information_schema.COLUMNS" + where + " ORDER BY ORDINAL_POSITION")
+	keys = map[string][]string{}
+	for _, row := range rows {
+		r := relations[row[0]]
+		if r == nil {
+			continue
+		}
+		col := column{name: row[1], declared: row[2], charset: row[3], collation: row[4], required: row[5] == "NO", computed: row[7]}
+		if strings.Contains(row[8], autoIncrement) {
+			col.computed = autoIncrement
+		}
+		col.filled = col.required || row[6] == "0" || col.computed != ""
+		r.columns, r.unreadable = append(r.columns, col), r.unreadable || !strings.Contains(row[10], "select")
+		if row[9] == "PRI" {
+			keys[r.name] = append(keys[r.name], col.name)
+		}
+	}
+	return keys, err
+}
+
+const autoIncrement = "auto_increment"
+
+// readUniqueIndexes returns each table's, the primary one first.
+func readUniqueIndexes(c *conn, where string) (map[string][][]keyPart, error) {
+	rows, err := c.query("SELECT TABLE_NAME, SEQ_IN_INDEX, COLUMN_NAME, COLLATION FROM information_schema.STATISTICS" + where +
+		" AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX")
+	indexes := map[string][][]keyPart{}
+	for _, row := range rows {
+		list := indexes[row[0]]
+		if row[1] == "1" || len(list) == 0 {
+			list = append(list, nil)
+		}
+		list[len(list)-1] = append(list[len(list)-1], keyPart{column: row[2], descending: row[3] == "D"})
+		indexes[row[0]] = list
+	}
+	return indexes, err
+}
+
+// readCascades returns, for each table, the foreign keys by which the server changes its rows.
+func readCascades(c *conn) (map[string][]string, error) {
+	rows, err := c.query(`SELECT TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS
+		WHERE CONSTRAINT_SCHEMA = DATABASE() ORDER BY CONSTRAINT_NAME`)
+	cascades := map[string][]string{}
+	for _, row := range rows {
+		for i, event := range []string{"DELETE", "UPDATE"} {
+			if rule := row[2+i]; rule == "CASCADE" || rule == "SET NULL" {
+				cascades[row[0]] = append(cascades[row[0]], row[1]+" (ON "+event+" "+rule+")")
+			}
+		}
+	}
+	return cascades, err
+}

@@ -1,0 +1,173 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	protocol "github.com/go-mysql-org/go-mysql/mysql"
+
+	"example.com/sluice/services/capture"
+)
+
+// chunker reads chunks on a connection of its own, which waits only briefly for locks.
+type chunker struct {
+	conn  *conn
+	arena arena
+	// scan is the query that is reading a table with no key, if one is.
+	scan *scan
+	// nextLock is when such a table may be locked again, after an attempt has held up its writers in vain.
+	nextLock time.Time
+}
+
+func (k *chunker) close() {
+	if k.conn != nil {
+		k.conn.close()
+	}
+	k.conn, k.scan = nil, nil
+}
+
+func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (chunk capture.Chunk, err error) {
+	k, r := &s.chunks, s.described[request.Table.Name.Table]
+	if r == nil || !s.layoutOf(r).shape.Schema.Equal(request.Table.Schema) {
+		return chunk, errRedefined
+	}
+	goesOn := len(r.key) == 0 && request.After != ""
+	if goesOn && (k.scan == nil || k.scan.table != r.name) {
+		return chunk, errors.New("the query that was reading it has ended; the next start reads it again")
+	} else if !goesOn && k.scan != nil {
+		k.close()
+	}
+	if k.conn == nil {
+		if k.conn, err = s.connectBriefly(ctx); err != nil {
+			return chunk, err
+		}
+	}
+	err = k.conn.during(ctx, func() (err error) {
+		if len(r.key) == 0 {
+			chunk, err = s.readScan(ctx, r, request)
+		} else {
+			chunk, err = s.readKeyed(ctx, r, request)
+		}
+		return err
+	})
+	if err != nil {
+		k.close()
+	}
+	switch {
+	case denied(err):
+		err = fmt.Errorf("%w; run %s", err, s.grant("SELECT", s.quoted(r)))
+	case errors.Is(err, errUnsteady) ||
+		hasCode(err, protocol.ER_LOCK_WAIT_TIMEOUT, protocol.ER_LOCK_DEADLOCK, protocol.ER_NO_SUCH_TABLE, protocol.ER_TABLE_DEF_CHANGED):
+		err = fmt.Errorf("%w: %w", capture.ErrNotYet, err)
+	}
+	return chunk, err
+}
+
+var errRedefined = fmt.Errorf("%w: its definition has just changed", capture.ErrNotYet)
+
+func (s *source) connectBriefly(ctx context.Context) (*conn, error) {
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = c.during(ctx, func() error {
+		return c.exec("SET lock_wait_timeout = 1", "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+	})
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// pin keeps a table's definition from changing until the transaction ends. It reads no row, so it fixes no moment.
+func (s *source) pin(r *relation) string { return "SELECT * FROM " + s.quoted(r) + " LIMIT 0" }
+
+// pinnedLayout returns the layout of a pinned table, which must be as it was described.
+func (s *source) pinnedLayout(ctx context.Context, r *relation) (*layout, error) {
+	now, err := readCatalog(s.chunks.conn, r.name)
+	if err != nil {
+		return nil, err
+	} else if !r.equal(now[r.name]) {
+		return nil, errRedefined
+	}
+	l := s.layoutOf(r)
+	return l, s.control(ctx, func(c *conn) (err error) {
+		for i := 0; i < len(r.columns) && err == nil; i++ {
+			if l.fields[i].charset = utf8Charset; r.columns[i].charset != "" {
+				l.fields[i].charset, err = s.charsets.named(c, r.columns[i].charset)
+			}
+		}
+		return err
+	})
+}
+
+func (l *layout) selected() []string {
+	list := make([]string, len(l.fields))
+	for i := range l.fields {
+		list[i] = l.fields[i].selected()
+	}
+	return list
+}
+
+func (s *source) readKeyed(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
+	c, chunk := s.chunks.conn, capture.Chunk{Cursor: request.After}
+	if err := s.awaitStreamed(ctx, c); err != nil {
+		return chunk, err
+	}
+	if err := c.exec("START TRANSACTION READ ONLY", s.pin(r)); err != nil {
+		return chunk, err
+	}
+	l, err := s.pinnedLayout(ctx, r)
+	if err != nil {
+		return chunk, err
+	}
+	key := newKeyset(r, l)
+	condition, err := key.after(request.After)
+	if request.MaxRows = max(request.MaxRows, 1); len(request.Only) > 0 {
+		condition, err = key.at(request.Only)
+		request.MaxRows, request.MaxBytes = len(request.Only), 1<<62
+	}
+	if err != nil {
+		return chunk, err
+	}
+	rows, err := c.rows(fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %d",
+		strings.Join(key.selected, ", "), s.quoted(r), condition, key.order(), request.MaxRows))
+	if err != nil {
+		return chunk, err
+	}
+	last, err := l.collect(&s.chunks.arena, rows, &chunk, request)
+	if err == nil && !chunk.Last {
+		err = rows.skip()
+	}
+	if err != nil {
+		return chunk, err
+	}
+	if last != nil {
+		chunk.Cursor = key.cursor(last)
+	}
+	return chunk, c.exec("ROLLBACK")
+}
+
+// collect adds rows to a chunk until it reaches a limit, or they end, which makes it the last.
+// It returns the last row as the server sent it.
+func (l *layout) collect(a *arena, rows *packets, chunk *capture.Chunk, request capture.ChunkRequest) (last []byte, err error) {
+	for size := 0; len(chunk.Rows) == 0 || len(chunk.Rows) < request.MaxRows && size < request.MaxBytes; {
+		data, err := rows.next()
+		if chunk.Last = errors.Is(err, io.EOF); chunk.Last {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		row, err := l.fromQuery(a, &reader{data: data})
+		if err != nil {
+			return nil, err
+		}
+		chunk.Rows, size, last = append(chunk.Rows, row), size+row.Size(), append(last[:0], data...)
+	}
+	return last, nil
+}

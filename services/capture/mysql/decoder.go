@@ -1,0 +1,150 @@
+package mysql
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math/bits"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+
+	"example.com/sluice/internal/change"
+)
+
+// rowEvent describes a kind of event that has rows.
+type rowEvent struct {
+	op change.Op
+	// extended says that it has room for extra data before its rows.
+	extended, compressed bool
+}
+
+var rowEvents = [256]rowEvent{
+	replication.WRITE_ROWS_EVENTv1:                      {op: change.Create},
+	replication.UPDATE_ROWS_EVENTv1:                     {op: change.Update},
+	replication.DELETE_ROWS_EVENTv1:                     {op: change.Delete},
+	replication.WRITE_ROWS_EVENTv2:                      {op: change.Create, extended: true},
+	replication.UPDATE_ROWS_EVENTv2:                     {op: change.Update, extended: true},
+	replication.DELETE_ROWS_EVENTv2:                     {op: change.Delete, extended: true},
+	replication.PARTIAL_UPDATE_ROWS_EVENT:               {op: change.Update, extended: true},
+	replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1:  {op: change.Create, compressed: true},
+	replication.MARIADB_UPDATE_ROWS_COMPRESSED_EVENT_V1: {op: change.Update, compressed: true},
+	replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1: {op: change.Delete, compressed: true},
+}
+
+// decoder has the layouts of the watched tables, as the log last gave them.
+type decoder struct {
+	arena arena
+	named map[string]*mapped
+	// numbered has those of the present transaction.
+	numbered map[uint64]*mapped
+}
+
+type mapped struct {
+	*layout
+	watch *watch
+	// columns is the part of the table map that the layout was made from.
+	columns []byte
+}
+
+// mapTable takes a table map. Each statement repeats it, so the layout is made again only if it differs.
+func (d *decoder) mapTable(ctx context.Context, s *source, body []byte) error {
+	r := reader{data: body}
+	id, _, name := mappedTable(&r)
+	w, t := s.watchOf(name), d.named[string(name)]
+	switch {
+	case w == nil:
+		t = nil
+		delete(d.named, string(name))
+	case t == nil || t.watch != w || !bytes.Equal(t.columns, r.data):
+		l, err := s.loggedLayout(ctx, w, r.data)
+		if err != nil {
+			return err
+		}
+		t = &mapped{layout: l, watch: w, columns: bytes.Clone(r.data)}
+		d.named[string(name)] = t
+	}
+	d.numbered[id] = t
+	return nil
+}
+
+func (s *source) loggedLayout(ctx context.Context, w *watch, data []byte) (*layout, error) {
+	columns, err := mappedColumns(data, s.server.mariaDB)
+	if err != nil {
+		return &layout{shape: w.shape, fault: err}, nil
+	}
+	fields := make([]field, len(columns))
+	err = s.control(ctx, func(c *conn) (err error) {
+		for i := range columns {
+			cs := utf8Charset
+			if id := columns[i].collation; id != 0 {
+				if cs, err = s.charsets.ofCollation(c, id); err != nil {
+					return err
+				}
+			}
+			fields[i] = columns[i].complete(cs)
+		}
+		if s.server.mariaDB {
+			return recognize(c, w.shape.Name.Table, fields)
+		}
+		return nil
+	})
+	return s.newLayout(w.shape.Name, fields, w.key), err
+}
+
+// recognize finds MariaDB's UUIDs and addresses, which its log calls BINARY.
+func recognize(c *conn, name string, fields []field) error {
+	var r *relation
+	for i := range fields {
+		f := &fields[i]
+		if f.form != formBytes || f.size != 4 && f.size != 16 {
+			continue
+		}
+		if r == nil {
+			r = &relation{name: name}
+			if _, err := readColumns(c, " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = "+literal(name), map[string]*relation{name: r}); err != nil {
+				return err
+			}
+		}
+		if now, ok := r.column(f.name); ok && now.field().size == f.size && (now.field().form == formUUID || now.field().form == formInet) {
+			f.form = now.field().form
+		}
+	}
+	return nil
+}
+
+var (
+	errPartialImage = errors.New("a change was logged without all its columns; set binlog_row_image to FULL, in every session too")
+	errPartialJSON  = errors.New("an update was logged as a difference between JSON values; set binlog_row_value_options to '', in every session too")
+)
+
+// openRows moves from a row event's table number to its rows, or says why they cannot be read.
+func (l *layout) openRows(kind replication.EventType, r *reader) (fault error) {
+	if l.fault != nil {
+		return l.fault
+	} else if kind == replication.PARTIAL_UPDATE_ROWS_EVENT {
+		return errPartialJSON
+	}
+	r.take(2) // flags
+	if rowEvents[kind].extended {
+		r.take(int(r.little(2)) - 2)
+	}
+	count, images := r.packed(), 1
+	if count != len(l.fields) {
+		return errMalformed
+	} else if rowEvents[kind].op == change.Update {
+		images = 2
+	}
+	for range images {
+		present := 0
+		for i, b := range r.take((count + 7) / 8) {
+			present += bits.OnesCount8(b & byte(1<<min(count-8*i, 8)-1))
+		}
+		if present != count {
+			return errPartialImage
+		}
+	}
+	if rowEvents[kind].compressed {
+		r.data, fault = inflate(r.data)
+	}
+	return fault
+}

@@ -1,0 +1,178 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/sluice/services/capture"
+)
+
+func (s *source) Describe(ctx context.Context) (capture.Catalog, error) {
+	described := capture.Catalog{Connector: "mysql", Database: s.address.database}
+	if s.server.mariaDB {
+		described.Connector = "mariadb"
+	}
+	err := s.control(ctx, func(c *conn) (err error) {
+		noted, revisions, waiting := s.notes.summary()
+		if waiting { // a statement is logged a moment before the catalog shows it
+			if err := s.awaitStreamed(ctx, c); err != nil && !errors.Is(err, capture.ErrNotYet) {
+				return err
+			}
+		}
+		if s.described, err = s.steadyCatalog(c); err != nil {
+			return err
+		}
+		facts, err := s.readFacts(c, s.described)
+		for _, name := range slices.Sorted(maps.Keys(s.described)) {
+			t := s.describe(s.described[name], facts)
+			if t.Storage = storageOf(s.described[name], noted[s.server.fold(name)]).String(); len(t.Key) == 0 {
+				t.Revision = revisions[s.server.fold(name)]
+			}
+			described.Tables = append(described.Tables, t)
+		}
+		return err
+	})
+	if err != nil {
+		return capture.Catalog{}, fmt.Errorf("read the catalog: %w", err)
+	}
+	described.Warnings = s.strayAsString()
+	return described, nil
+}
+
+// steadyCatalog reads again if a table seems to be gone, as one may while it is swapped for another.
+func (s *source) steadyCatalog(c *conn) (map[string]*relation, error) {
+	const attempts = 4
+	for attempt := 1; ; attempt++ {
+		relations, err := readCatalog(c, "")
+		doubtful := errors.Is(err, errUnsteady)
+		for _, w := range *s.watched.Load() {
+			r := relations[w.shape.Name.Table]
+			doubtful = doubtful || err == nil && (r == nil || len(r.columns) == 0 || r.engine == "")
+		}
+		if !doubtful || attempt == attempts {
+			return relations, err
+		}
+	}
+}
+
+// facts are what describing tables needs beyond their definitions.
+type facts struct {
+	cascades map[string][]string
+	// mayLock is known only if some table has no key.
+	mayLock bool
+}
+
+func (s *source) readFacts(c *conn, relations map[string]*relation) (f facts, err error) {
+	for _, r := range relations {
+		if len(r.key) == 0 {
+			if f.mayLock, err = mayLock(c); err != nil {
+				return f, err
+			}
+			break
+		}
+	}
+	if !s.server.logsCascades {
+		f.cascades, err = readCascades(c)
+	}
+	return f, err
+}
+
+func (s *source) tableName(r *relation) capture.TableName {
+	return capture.TableName{Namespace: s.address.database, Table: r.name}
+}
+
+func (s *source) quoted(r *relation) string { return quote(s.address.database) + "." + quote(r.name) }
+
+// layoutOf returns a layout that lacks its character sets.
+func (s *source) layoutOf(r *relation) *layout {
+	fields := make([]field, len(r.columns))
+	for i, c := range r.columns {
+		fields[i] = c.field()
+	}
+	return s.newLayout(s.tableName(r), fields, r.keyNames())
+}
+
+func (s *source) describe(r *relation, f facts) capture.Table {
+	t := capture.Table{Name: s.tableName(r), Schema: s.layoutOf(r).shape.Schema, Key: r.keyNames(), Unfit: s.unfit(r, f)}
+	if len(t.Key) == 0 {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("table %s has no key: its inserts are streamed, but after an update or delete "+
+			"it is read again whole; give it a primary key if it has those", t.Name))
+	}
+	if keys := f.cascades[r.name]; len(keys) > 0 {
+		t.Warnings = append(t.Warnings, cascadeWarning(t.Name, keys)+"; "+cascadeRemedy)
+	}
+	return t
+}
+
+const cascadeRemedy = "make those changes in the application, or ask for a snapshot of the table after them"
+
+func cascadeWarning(name capture.TableName, keys []string) string {
+	return fmt.Sprintf("the binary log omits the changes that foreign key %s makes to table %s", strings.Join(keys, " or "), name)
+}
+
+func (s *source) unfit(r *relation, f facts) string {
+	switch keyed := len(r.key) > 0; {
+	case r.unreadable:
+		return "it may not be read; run " + s.grant("SELECT", s.quoted(r))
+	case r.kind != "BASE TABLE":
+		return "it is system-versioned, so the log mixes its history with its rows; run ALTER TABLE " + s.quoted(r) + " DROP SYSTEM VERSIONING"
+	case r.engine != "InnoDB" && (!keyed || r.engine != "MyISAM" && r.engine != "Aria"):
+		return fmt.Sprintf("its engine, %s, cannot give a snapshot that agrees with the log; run ALTER TABLE %s ENGINE = InnoDB", r.engine, s.quoted(r))
+	case !keyed && !f.mayLock:
+		return "it has no key, so its snapshot must lock it for a moment; give it a primary key, or run " + s.grant("LOCK TABLES", quote(s.address.database)+".*")
+	}
+	for _, c := range r.columns {
+		if c.field().form == formUnknown {
+			return fmt.Sprintf("column %s has the type %s, which Sluice cannot read; change the type or, if its format is an old server's, "+
+				"run ALTER TABLE %s FORCE", c.name, c.declared, s.quoted(r))
+		}
+	}
+	return ""
+}
+
+func (s *source) grant(right, on string) string {
+	return "GRANT " + right + " ON " + on + " TO " + s.server.account
+}
+
+func (s *source) strayAsString() (warnings []string) {
+	for _, entry := range s.asString {
+		found := false
+		for _, r := range s.described {
+			found = found || slices.ContainsFunc(r.columns, func(c column) bool { return names(entry, s.tableName(r), c.name) })
+		}
+		if !found {
+			warnings = append(warnings, fmt.Sprintf("%q in as_string is no column; write TABLE.COLUMN", entry))
+		}
+	}
+	return warnings
+}
+
+// watch is what the stream knows of a captured table.
+type watch struct {
+	// shape is for an event that has no columns of its own.
+	shape *capture.Shape
+	key   []string
+}
+
+// Watch alters nothing, since the log has every table. It tells the stream which to decode.
+func (s *source) Watch(_ context.Context, tables []capture.TableName) (bool, error) {
+	earlier, watched := *s.watched.Load(), make(map[string]*watch, len(tables))
+	for _, name := range tables {
+		r, folded := s.described[name.Table], s.server.fold(name.Table)
+		if r == nil {
+			return false, fmt.Errorf("table %s has not been described", name)
+		}
+		w := &watch{shape: s.layoutOf(r).shape, key: r.keyNames()}
+		if was := earlier[folded]; was != nil && was.shape.Name == name && was.shape.Schema.Equal(w.shape.Schema) && slices.Equal(was.key, w.key) {
+			w = was
+		}
+		watched[folded] = w
+	}
+	s.watched.Store(&watched)
+	s.notes.keepOnly(watched)
+	return false, nil
+}

@@ -1,0 +1,192 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/services/capture"
+)
+
+var (
+	_ capture.Examiner = (*source)(nil)
+	_ capture.Retainer = (*source)(nil)
+)
+
+func (s *source) Examine(ctx context.Context, _ capture.Reader, tables []capture.TableName) ([]capture.Finding, error) {
+	findings, err := s.examineServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = s.control(ctx, func(c *conn) error {
+		window, _, err := readRetention(c)
+		if err != nil {
+			return err
+		}
+		found, err := s.examineTables(c, tables)
+		findings = append(append(findings, s.retention(window)), found...)
+		return err
+	})
+	return findings, err
+}
+
+// refusal returns all that keeps the log from being read rightly, with the remedies.
+func (s *source) refusal(ctx context.Context) error {
+	findings, err := s.examineServer(ctx)
+	for _, f := range findings {
+		if f.Level == capture.Failed {
+			err = errors.Join(err, fmt.Errorf("%s; to mend that: %s", f.Detail, f.Remedy))
+		}
+	}
+	return err
+}
+
+// check returns a finding, which has the level and the remedy unless all is well.
+func check(name string, well bool, level capture.Level, detail, remedy string) capture.Finding {
+	if well {
+		level, remedy = capture.Passed, ""
+	}
+	return capture.Finding{Level: level, Check: name, Detail: detail, Remedy: remedy}
+}
+
+func (s *source) examineServer(ctx context.Context) (findings []capture.Finding, err error) {
+	var status logStatus
+	err = s.control(ctx, func(c *conn) (err error) {
+		if findings, err = s.examineSettings(c); err != nil {
+			return err
+		}
+		status, err = readStatus(c)
+		findings = append(findings, s.right("REPLICATION CLIENT", "see the binary log's files", err))
+		if denied(err) || errors.Is(err, errNoLog) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		found, err := s.examineCoverage(c, status)
+		findings = append(findings, found...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Only the right is in question, which the server checks before it looks for the file.
+	err = s.readAt(ctx, status.logFile, anchor{}, func(*dump, uint64, *event) error { return nil })
+	if err != nil && !denied(err) && !errors.Is(err, errNotThere) {
+		return nil, err
+	}
+	return append(findings, s.right("REPLICATION SLAVE", "read the binary log", err)), nil
+}
+
+func (s *source) right(name, action string, tried error) capture.Finding {
+	may := " may "
+	if denied(tried) {
+		may = " may not "
+	}
+	return check(name, !denied(tried), capture.Failed, s.server.account+may+action, s.grant(name, "*.*"))
+}
+
+// set returns the statement that changes a setting for good.
+func (s *source) set(name, value string) string {
+	if s.server.mariaDB {
+		return fmt.Sprintf("SET GLOBAL %s = %s; -- and in the server's option file", name, value)
+	}
+	return fmt.Sprintf("SET PERSIST %s = %s", name, value)
+}
+
+func (s *source) examineSettings(c *conn) (findings []capture.Finding, err error) {
+	type need struct{ name, value, remedy string }
+	needs := []need{
+		{"log_bin", "ON", "restart the server with log_bin = binlog in its option file"},
+		{name: "binlog_format", value: "ROW"}, {name: "binlog_row_image", value: "FULL"}, {name: "binlog_row_metadata", value: "FULL"},
+	}
+	if !c.mariaDB {
+		needs = append(needs, need{name: "binlog_row_value_options"}, need{"gtid_mode", "ON", "SET PERSIST enforce_gtid_consistency = ON; " +
+			"SET PERSIST gtid_mode = OFF_PERMISSIVE; SET PERSIST gtid_mode = ON_PERMISSIVE; SET PERSIST gtid_mode = ON"})
+	}
+	var names []string
+	for _, n := range needs {
+		names = append(names, n.name)
+	}
+	settings, err := c.settings(names...)
+	for _, n := range needs {
+		value, known := settings[n.name]
+		detail := fmt.Sprintf("%s is %s", n.name, literal(value))
+		if value != n.value {
+			detail += ", and must be " + literal(n.value)
+		}
+		if !known {
+			detail, n.remedy = "the server has no setting "+n.name, "upgrade to MySQL 8.0 or MariaDB 10.5, or later"
+		} else if n.remedy == "" {
+			n.remedy = s.set(n.name, literal(n.value))
+		}
+		// A server that knows no other format than ROW may have no setting for it.
+		findings = append(findings, check(n.name, known && value == n.value || !known && n.name == "binlog_format", capture.Failed, detail, n.remedy))
+	}
+	return findings, err
+}
+
+// examineCoverage checks that the log has the database's changes, wherever they were made.
+func (s *source) examineCoverage(c *conn, status logStatus) ([]capture.Finding, error) {
+	listed := func(list string) bool {
+		return slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return s.isOurs([]byte(name)) })
+	}
+	logged, detail := listed(status.only) || status.only == "" && !listed(status.omitted), "the binary log has"
+	if !logged {
+		detail = "the binary log leaves out"
+	}
+	findings := []capture.Finding{check("binlog filters", logged, capture.Failed, detail+" database "+s.address.database,
+		"restart the server without binlog_do_db and binlog_ignore_db")}
+
+	settings, err := c.settings("log_replica_updates", "log_slave_updates")
+	if err != nil || settings["log_replica_updates"] == "ON" || settings["log_slave_updates"] == "ON" {
+		return findings, err
+	}
+	query, option := "SHOW REPLICA STATUS", "log_replica_updates"
+	if c.mariaDB { // it asks another right for that
+		query, option = "SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value > 0", "log_slave_updates"
+	}
+	rows, err := c.query(query)
+	if len(rows) > 0 {
+		findings = append(findings, check(option, false, capture.Failed, "the server is a replica, and does not log what it replicates",
+			"restart it with "+option+" = ON, or connect to its primary"))
+	}
+	return findings, err
+}
+
+func (s *source) retention(window time.Duration) capture.Finding {
+	detail := "the server keeps its binary log until that is purged by hand"
+	if window > 0 {
+		detail = fmt.Sprintf("the server keeps its binary log for %v; after a longer outage every table must be read again", window)
+	}
+	return check("log retention", window == 0 || window >= 24*time.Hour, capture.Warning, detail, s.set("binlog_expire_logs_seconds", "604800"))
+}
+
+func (s *source) examineTables(c *conn, tables []capture.TableName) (findings []capture.Finding, err error) {
+	var cascades map[string][]string
+	if !s.server.logsCascades {
+		if cascades, err = readCascades(c); err != nil {
+			return nil, err
+		}
+	}
+	unreadable := 0
+	for _, name := range tables {
+		// The catalog hides the columns to which the user has no right at all.
+		r := &relation{name: name.Table}
+		if err := c.exec(s.pin(r)); denied(err) {
+			unreadable++
+			findings = append(findings, check("SELECT", false, capture.Failed, "not all of table "+name.String()+" may be read", s.grant("SELECT", s.quoted(r))))
+		} else if err != nil {
+			return nil, err
+		}
+		if keys := cascades[name.Table]; len(keys) > 0 {
+			findings = append(findings, check("foreign keys", false, capture.Warning, cascadeWarning(name, keys), cascadeRemedy))
+		}
+	}
+	if unreadable == 0 {
+		findings = append(findings, check("SELECT", true, capture.Failed, s.server.account+" may read every captured table", ""))
+	}
+	return findings, nil
+}

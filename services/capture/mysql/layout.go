@@ -1,0 +1,101 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/table"
+	"example.com/sluice/services/capture"
+)
+
+// layout turns the columns of a table, as it is or once was, into rows.
+type layout struct {
+	shape  *capture.Shape
+	fields []field
+	// fault, if set, says why none of the rows can be read.
+	fault error
+}
+
+func (s *source) newLayout(name capture.TableName, fields []field, key []string) *layout {
+	l := &layout{shape: &capture.Shape{Name: name}, fields: fields}
+	for i := range fields {
+		f := &fields[i]
+		f.asString = slices.ContainsFunc(s.asString, func(entry string) bool { return names(entry, name, f.name) })
+		f.inKey = slices.ContainsFunc(key, func(column string) bool { return strings.EqualFold(column, f.name) })
+		if f.kind = f.warehouseKind(); !f.hidden {
+			l.shape.Schema = append(l.shape.Schema, table.Column{Name: f.name, Type: table.Of(f.kind)})
+		}
+	}
+	return l
+}
+
+// names reports whether an entry of AsString is for a column.
+func names(entry string, table capture.TableName, column string) bool {
+	return strings.EqualFold(entry, table.Table+"."+column) || strings.EqualFold(entry, table.String()+"."+column)
+}
+
+// fromLog reads a row image: a bit for each column that is NULL, and the others' values.
+func (l *layout) fromLog(a *arena, r *reader) (table.Row, error) {
+	nulls := r.take((len(l.fields) + 7) / 8)
+	if r.short {
+		return nil, errMalformed
+	}
+	row, next := a.row(len(l.shape.Schema)), 0
+	var inexact *field
+	for i := range l.fields {
+		f, value, exact := &l.fields[i], table.Null, true
+		if nulls[i/8]>>(i%8)&1 == 0 {
+			value, exact = f.fromLog(a, r)
+		}
+		if !exact {
+			inexact = f
+		}
+		if !f.hidden {
+			row[next], next = value, next+1
+		}
+	}
+	return row, l.inexact(row, inexact)
+}
+
+// fromQuery reads a row of a query that has selected every field.
+func (l *layout) fromQuery(a *arena, r *reader) (table.Row, error) {
+	row := a.row(len(l.fields))
+	var inexact *field
+	for i := range l.fields {
+		if text, present := r.textField(); present {
+			var exact bool
+			if row[i], exact = l.fields[i].fromQuery(a, text); !exact {
+				inexact = &l.fields[i]
+			}
+		}
+	}
+	if r.short {
+		return nil, errMalformed
+	}
+	return row, l.inexact(row, inexact)
+}
+
+// inexact describes a row in which a field has no exact form, if there is one.
+func (l *layout) inexact(row table.Row, f *field) error {
+	if f == nil {
+		return nil
+	}
+	which, what := "a row", "a value that cannot be decoded"
+	var key table.Row
+	for _, other := range l.fields {
+		if other.inKey {
+			key = append(key, row[l.shape.Schema.Index(other.name)])
+		}
+	}
+	if len(key) > 0 {
+		which = "the row with key " + table.Struct(key...).String()
+	}
+	switch f.form {
+	case formText:
+		what = "a character that Unicode lacks"
+	case formDate, formDatetime, formTimestamp:
+		what = "a date that is not in the calendar"
+	}
+	return fmt.Errorf("%s has %s in column %s; change the value, or list %s.%[3]s under the source's as_string", which, what, f.name, l.shape.Name.Table)
+}

@@ -1,0 +1,115 @@
+package mysql
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/services/capture"
+)
+
+// replay sends a group's changes as those of the present transaction.
+func (st *stream) replay(ctx context.Context, g *group) error {
+	clear(st.numbered)
+	err := g.rows.each(func(kind replication.EventType, body []byte) error {
+		if kind == replication.TABLE_MAP_EVENT {
+			return st.mapTable(ctx, st.source, body)
+		}
+		return st.sendRows(ctx, kind, body)
+	})
+	g.rows.truncate(0)
+	for _, e := range g.effects {
+		if err == nil {
+			err = st.apply(ctx, e)
+		}
+	}
+	return err
+}
+
+func (st *stream) sendRows(ctx context.Context, kind replication.EventType, body []byte) error {
+	r := reader{data: body}
+	t, event := st.numbered[r.little(6)], capture.Event{Transaction: st.transaction, Op: rowEvents[kind].op}
+	switch {
+	case t == nil:
+		return nil
+	case len(t.watch.key) == 0 && event.Op != change.Create:
+		return st.revise(ctx, t.watch)
+	}
+	if event.Shape, event.Fault = t.shape, t.openRows(kind, &r); event.Fault != nil {
+		return st.send(ctx, event)
+	}
+	for len(r.data) > 0 {
+		var before, after error
+		if event.Op != change.Create {
+			event.Before, before = t.fromLog(&st.arena, &r)
+		}
+		if event.Op != change.Delete {
+			event.Row, after = t.fromLog(&st.arena, &r)
+		}
+		if r.short {
+			return errMalformed
+		}
+		if event.Fault = after; after == nil {
+			event.Fault = before
+		}
+		if err := st.send(ctx, event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply acts on what a statement did.
+func (st *stream) apply(ctx context.Context, e effect) error {
+	s := st.source
+	if !s.isOurs([]byte(e.database)) {
+		return nil
+	}
+	watched := *s.watched.Load()
+	if e.table != "" {
+		name := s.server.fold(e.table)
+		switch w := watched[name]; {
+		case w == nil:
+			return nil
+		case e.truncated:
+			return st.send(ctx, capture.Event{Shape: w.shape, Transaction: st.transaction, Op: change.Truncate})
+		default:
+			watched = map[string]*watch{name: w}
+		}
+	}
+	for name := range watched {
+		s.notes.add(name, e)
+	}
+	return st.nudge(ctx)
+}
+
+// noTable is the shape of no captured table.
+var noTable = &capture.Shape{}
+
+// nudge makes capture describe the tables before any cut covers the present transaction.
+func (st *stream) nudge(ctx context.Context) error {
+	return st.send(ctx, capture.Event{Shape: noTable, Transaction: st.transaction, Op: change.Truncate})
+}
+
+// nudgeInterval keeps frequent updates in a table with no key from having the tables described at every cut.
+const nudgeInterval = time.Second
+
+// revise notes that rows of a table with no key have been updated or deleted.
+func (st *stream) revise(ctx context.Context, w *watch) error {
+	s := st.source
+	name, watched := s.server.fold(w.shape.Name.Table), *s.watched.Load()
+	if st.at.Revisions[name] == st.transaction.ID {
+		return nil
+	}
+	maps.DeleteFunc(st.at.Revisions, func(name, _ string) bool { return watched[name] == nil })
+	st.at.Revisions[name], st.carriedText = st.transaction.ID, ""
+	s.notes.setRevisions(st.at.Revisions)
+	if time.Since(st.nudged) < nudgeInterval {
+		return nil
+	}
+	st.nudged = time.Now()
+	return st.nudge(ctx)
+}

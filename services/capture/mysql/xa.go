@@ -1,0 +1,99 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+
+	protocol "github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+// An XA transaction's rows are logged when it is prepared, and its outcome later, with a GTID of its own. The rows
+// wait until then, and count as that second transaction's.
+
+func (st *stream) finishXA(ctx context.Context, g *group) error {
+	st.carriedText = ""
+	if g.ending == prepared {
+		st.at.Prepared[g.xid], st.prepared[g.xid], st.group = st.at.anchor, g, newGroup(st.source)
+		return nil
+	}
+	held, at := st.prepared[g.xid], st.at.Prepared[g.xid]
+	delete(st.prepared, g.xid)
+	delete(st.at.Prepared, g.xid)
+	if held == nil {
+		held = newGroup(st.source)
+	}
+	defer held.rows.truncate(0)
+	if g.ending == rollsBackPrepared {
+		return nil
+	}
+	if held.ending != prepared {
+		if err := st.source.readPrepared(ctx, at, held); errors.Is(err, errNotThere) {
+			return st.apply(ctx, st.source.everyTable("an XA transaction was committed whose rows are not in the part of the log that capture has"))
+		} else if err != nil {
+			return err
+		}
+	}
+	return st.replay(ctx, held)
+}
+
+// readPrepared reads again a transaction that an earlier process saw prepared.
+func (s *source) readPrepared(ctx context.Context, at anchor, g *group) error {
+	var files logFiles
+	err := s.control(ctx, func(c *conn) (err error) {
+		files, err = listFiles(c)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	file, kept := files.numbered(at.File)
+	if !kept {
+		return errNotThere
+	}
+	return s.readAt(ctx, file, at, func(d *dump, _ uint64, e *event) (err error) {
+		for g.begin(e); err == nil && g.ending == unfinished; {
+			if e, err = d.next(); err == nil {
+				err = g.receive(d, e)
+			}
+		}
+		return err
+	})
+}
+
+var errNotThere = errors.New("the binary log no longer has what it had")
+
+// readAt calls read with the time at which a file was created, and the event of an anchor in it unless that is empty.
+func (s *source) readAt(ctx context.Context, file logFile, at anchor, read func(d *dump, began uint64, e *event) error) error {
+	if at.Offset > math.MaxUint32 { // it cannot be asked for
+		return errNotThere
+	}
+	d, err := s.dumpFile(ctx, file.name, at.Offset)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	err = d.conn.during(ctx, func() error {
+		for began := uint64(0); ; {
+			switch e, err := d.next(); {
+			case err != nil:
+				return err
+			case e.kind == replication.FORMAT_DESCRIPTION_EVENT:
+				if began = uint64(e.time); at.Offset == 0 {
+					return read(d, began, nil)
+				}
+			case e.kind == replication.ROTATE_EVENT && began == 0 || e.kind == replication.MARIADB_START_ENCRYPTION_EVENT:
+			case beginsGroup(e.kind) && uint64(e.sum) == at.Sum:
+				return read(d, began, e)
+			default:
+				return errNotThere
+			}
+		}
+	})
+	if errors.Is(err, io.EOF) || errors.Is(err, errChecksum) || hasCode(err, protocol.ER_MASTER_FATAL_ERROR_READING_BINLOG) {
+		return errNotThere
+	}
+	return err
+}
