@@ -96,6 +96,21 @@ func TestEditsAndNewColumnsTakeEffectWhileUp(t *testing.T) {
 
 	p.Write("models/derived/count.yaml", "strategy: replace\nquery: SELECT COUNT(note) AS n FROM core.orders")
 	testenv.Eventually(t, func() error { return p.Prints(query("SELECT n FROM derived.count"), "1") })
+
+	db.exec("ALTER TABLE orders RENAME note TO remark")
+	testenv.Eventually(t, func() error {
+		if status := p.Run("status"); !strings.Contains(status, "the source no longer has core.orders.note") {
+			return errors.New(status)
+		}
+		return nil
+	})
+	must(t, p.Prints(query("SELECT n FROM derived.count"), "1"))
+	testenv.Eventually(t, func() error {
+		if _, err := p.Try("check"); err == nil || !strings.Contains(err.Error(), `column "note" not found`) {
+			return errors.Join(errors.New("check does not miss the column"), err)
+		}
+		return nil
+	})
 }
 
 func TestAPausedSourceStaysPausedAcrossRestarts(t *testing.T) {

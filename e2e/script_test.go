@@ -16,6 +16,7 @@ import (
 )
 
 func TestScripts(t *testing.T) {
+	sluicetest.Build(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {

@@ -7,7 +7,6 @@ import (
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/project"
-	"example.com/sluice/internal/table"
 	"example.com/sluice/services/derive"
 )
 
@@ -28,6 +27,10 @@ func (n *node) plan(ctx context.Context, request control.PlanRequest, reply cont
 	}
 	changes, err := derive.Plan(ctx, config)
 	if err != nil {
+		return err
+	}
+	if pending := config.Graph.Pending(); len(pending) > 0 && len(changes) == 0 {
+		_, err := config.Graph.Find(pending[0].Name.String())
 		return err
 	}
 	for _, spec := range config.Graph.Pending() {
@@ -58,12 +61,12 @@ func (n *node) drop(ctx context.Context, request control.DropRequest, reply cont
 		if err != nil {
 			return err
 		}
+		if len(dropped) == 0 {
+			return fmt.Errorf("environment %s has no tables", request.Environment)
+		}
 		return reply.Send(fmt.Sprintf("dropped %d tables of environment %s", len(dropped), request.Environment))
 	}
-	name, err := table.ParseName(request.Table)
-	if err == nil {
-		err = derive.Drop(ctx, config, name)
-	}
+	name, err := derive.Drop(ctx, config, request.Table)
 	if err != nil {
 		return err
 	}

@@ -64,15 +64,13 @@ func connections(c project.Config) project.Config {
 
 // adopt makes p the project that runs, if its models compile and its topics can be set up.
 func (n *node) adopt(ctx context.Context, p *project.Project, roles roleSet) error {
+	var unanswered error
 	if roles[captureRole] {
-		var err error
-		if p, err = n.describeSources(ctx, p); err != nil {
-			return err
-		}
+		p, unanswered = n.describeSources(ctx, p)
 	}
 	v := n.newVersion(p, nil)
 	if _, err := v.graph.get(ctx); err != nil {
-		return err
+		return errors.Join(unanswered, err)
 	}
 	if roles[ingestRole] || roles[loadRole] {
 		service, err := n.ingest.get(ctx)

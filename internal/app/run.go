@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/control"
@@ -32,8 +33,10 @@ func (n *node) run(ctx context.Context, request control.RunRequest, reply contro
 	if err != nil {
 		return err
 	}
+	windows := 0
 	await := func(ctx context.Context) error {
 		return derive.Await(ctx, config, ticket, func(s derive.ModelStatus) {
+			windows = s.Backfilled
 			if s.State == derive.Building || s.State == derive.Backfilling || s.State == derive.Waiting {
 				reply.Note(fmt.Sprintf("%s is %s: %s", s.Model, s.State, s.Detail))
 			}
@@ -47,7 +50,15 @@ func (n *node) run(ctx context.Context, request control.RunRequest, reply contro
 	if err != nil {
 		return err
 	}
-	return reply.Send(fmt.Sprintf("%s ran in %s", m.Table.Name, time.Since(began).Round(time.Millisecond)))
+	took := time.Since(began).Round(time.Millisecond)
+	switch {
+	case order.From.IsZero():
+		return reply.Send(fmt.Sprintf("%s ran in %s", m.Table.Name, took))
+	case windows == 0:
+		return reply.Send(fmt.Sprintf("%s ran no window: none in that range is due, has input rows and follows the model's start", m.Table.Name))
+	default:
+		return reply.Send(fmt.Sprintf("%s ran %s in %s", m.Table.Name, english.Plural(windows, "window", ""), took))
+	}
 }
 
 // runAlone does what the services would: it runs the model, what it needs, what follows from it, and their exports.

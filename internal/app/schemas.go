@@ -61,18 +61,15 @@ func RefreshSnapshots(ctx context.Context, options Options, p *project.Project, 
 }
 
 // describeSources brings the snapshots of the sources that answer up to date. One that does not
-// is left to capture, which reports it and tries again.
-func (n *node) describeSources(ctx context.Context, p *project.Project) (*project.Project, error) {
-	catalog, err := n.catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
+// is left to capture, which tries again, so its error only helps to explain others.
+func (n *node) describeSources(ctx context.Context, p *project.Project) (_ *project.Project, unanswered error) {
 	for _, source := range p.Sources {
-		if tables, err := n.describe(ctx, source); err == nil {
-			p = n.withSnapshot(p, source.Name, mergeTables(loadedTables(catalog, source.Name), tables))
+		tables, err := n.describe(ctx, source)
+		if unanswered = errors.Join(unanswered, err); err == nil {
+			p = n.withSnapshot(p, source.Name, tables)
 		}
 	}
-	return p, nil
+	return p, unanswered
 }
 
 func (n *node) withSnapshot(p *project.Project, source string, tables []project.SourceTable) *project.Project {
@@ -98,9 +95,10 @@ func (n *node) followSchemas(ctx context.Context) error {
 	p := before
 	for _, source := range p.Sources {
 		loaded, known := loadedTables(catalog, source.Name), p.Snapshots[source.Name]
-		if text := spell(loaded); text != n.loadedSchemas[source.Name] {
+		if text := spell(withoutRetired(loaded, catalog, source.Name)); text != n.loadedSchemas[source.Name] {
 			n.loadedSchemas[source.Name] = text
-			if tables := mergeTables(known, loaded); len(loaded) > 0 && !slices.EqualFunc(tables, mergeTables(known, nil), sameColumns) {
+			tables := withoutRetired(mergeTables(known, loaded), catalog, source.Name)
+			if len(loaded) > 0 && !slices.EqualFunc(tables, mergeTables(known, nil), sameColumns) {
 				p = n.withSnapshot(p, source.Name, tables)
 			}
 		}
@@ -114,6 +112,16 @@ func (n *node) followSchemas(ctx context.Context) error {
 	}
 	n.loaded.Store(v)
 	return nil
+}
+
+// withoutRetired leaves out the columns that the source has dropped, so that `check` finds the models that name them.
+func withoutRetired(tables []project.SourceTable, catalog *warehouse.Catalog, source string) []project.SourceTable {
+	tables = slices.Clone(tables)
+	for i, t := range tables {
+		retired := catalog.Tables[table.Name{Dataset: source, Table: t.Name}].Retired
+		tables[i].Schema = slices.DeleteFunc(slices.Clone(t.Schema), func(c table.Column) bool { return slices.Contains(retired, c.Name) })
+	}
+	return tables
 }
 
 func sameColumns(a, b project.SourceTable) bool { return a.Name == b.Name && a.Schema.Equal(b.Schema) }

@@ -61,6 +61,9 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 	}
 	var exports []control.Part
 	for _, s := range models {
+		if s.State == derive.Building && n.supervisor != nil {
+			s.Next = ""
+		}
 		root := cmp.Or(s.Cause, s.Slowest)
 		loader, ok := loaders[root]
 		if !ok {

@@ -42,6 +42,9 @@ func (c *cli) verify() *cobra.Command {
 }
 
 func (c *cli) printVerdict(v control.Verdict) {
+	for _, note := range v.Notes {
+		c.note(note)
+	}
 	if v.None() {
 		inFlight := ""
 		if v.InFlight > 0 {

@@ -101,6 +101,12 @@ func find(graph *model.Graph, text string) (Node, error) {
 	}
 	name, tableErr := findTable(text[:dot])
 	if tableErr != nil {
+		for _, spec := range graph.Pending() {
+			if name := spec.Name.String(); name == text || name == text[:dot] {
+				_, err := graph.Find(name)
+				return Node{}, err
+			}
+		}
 		var names []string
 		for _, name := range graph.Names() {
 			names = append(names, name.String())

@@ -64,11 +64,16 @@ func (c *compiler) buildChecks(u *unit, m *Model) {
 	slices.SortFunc(m.Needs, table.Name.Compare)
 	m.Needs = slices.DeleteFunc(slices.Compact(m.Needs), func(name table.Name) bool { return name == u.Name })
 
+	var exportKey []string
 	if e := m.Export; e != nil && len(e.Key) > 0 {
 		implied := len(m.Table.Key) > 0 && !slices.ContainsFunc(m.Table.Key, func(name string) bool { return !slices.Contains(e.Key, name) })
 		if !implied {
 			m.Checks = append(m.Checks, warehouse.Check{Name: "one row for each key of export " + e.Name, Query: m.repeated(e.Key)})
+			exportKey = e.Key
 		}
+	}
+	if len(m.Checks) > 0 {
+		m.ChecksDigest = digest(fmt.Sprintf("%q %q", u.Checks, exportKey))
 	}
 }
 

@@ -26,6 +26,8 @@ type Model struct {
 	AppendOnly bool
 	// Checks read the model's table by its own name. They take no parameters.
 	Checks []warehouse.Check
+	// ChecksDigest changes when they do. It is empty if there are none.
+	ChecksDigest string
 	// Export is the spec's, with defaults filled in and columns spelt as Table spells them.
 	Export *Export
 	// Lineage has, for each column of Table, the input columns that its values are computed from, sorted.

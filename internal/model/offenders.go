@@ -29,7 +29,7 @@ func (s subject) anyNull(names ...string) sql.Expr {
 }
 
 // sample selects what a failed check shows of a row: the checked columns, and the key or, for
-// want of one, the other columns. Failures reach logs and webhooks, so it adds no pii.
+// want of one, the other columns that hold no pii.
 func (m *Model) sample(s subject, rows sql.Scan, checked ...string) *sql.Query {
 	var columns []sql.Column
 	for _, c := range s.Cols {

@@ -11,16 +11,32 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/internal/warehouse/bigquery/bigquerytest"
 )
 
-// Binary is the path of the program. Main sets it.
+// Binary is the path of the program, which Build and New make.
 var Binary string
 
-// Main builds the program and runs a package's tests. Call it from TestMain.
+var build = sync.OnceValue(func() error {
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", Binary, "example.com/sluice/cmd/sluice").CombinedOutput(); err != nil {
+		return fmt.Errorf("build sluice: %w\n%s", err, output)
+	}
+	return nil
+})
+
+// Build makes the program, once.
+func Build(t testing.TB) {
+	t.Helper()
+	if err := build(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Main runs a package's tests. Call it from TestMain.
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "sluice-binary-")
 	if err != nil {
@@ -28,9 +44,6 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "sluice")
-	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", Binary, "example.com/sluice/cmd/sluice").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("build sluice: %v\n%s", err, output))
-	}
 	m.Run()
 }
 
@@ -47,6 +60,7 @@ type Project struct {
 func New(t testing.TB, files fs.FS) *Project {
 	t.Helper()
 	p := &Project{t: t, Dir: t.TempDir(), Env: []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir()}}
+	Build(t)
 	if files != nil {
 		p.must(os.CopyFS(p.Dir, files))
 	}

@@ -19,6 +19,8 @@ type Table struct {
 	// Partition and Cluster shape the storage, and never change a result.
 	Partition *Partition `json:"partition,omitempty"`
 	Cluster   []string   `json:"cluster,omitempty"`
+	// Retired names the columns that the table keeps though its writer no longer gives them. Evolve sets it.
+	Retired []string `json:"retired,omitempty"`
 	// NoFeed is for a work table whose changes no one reads.
 	NoFeed bool `json:"no_feed,omitempty"`
 }
@@ -48,7 +50,12 @@ func (t Table) Evolve(want Table) (Table, error) {
 			schema[i].Description = c.Description
 		}
 	}
-	t.Schema, t.Description = schema, want.Description
+	t.Schema, t.Description, t.Retired = schema, want.Description, nil
+	for _, c := range schema {
+		if want.Schema.Index(c.Name) < 0 {
+			t.Retired = append(t.Retired, c.Name)
+		}
+	}
 	return t, nil
 }
 

@@ -21,7 +21,7 @@ func Await(ctx context.Context, cfg Config, ticket Ticket, report func(ModelStat
 			return err
 		}
 		status := b.status(s)
-		if status.State != reported.State || status.Detail != reported.Detail {
+		if status.State != reported.State || status.Detail != reported.Detail || status.Backfilled != reported.Backfilled {
 			reported = status
 			report(status)
 		}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -18,6 +21,8 @@ type board struct {
 	// models is in dependency order.
 	models []*standing
 	byName map[table.Name]*standing
+	// retired holds, by table, the columns that sources no longer have.
+	retired map[table.Name][]string
 }
 
 func newBoard(cfg Config) *board {
@@ -43,6 +48,7 @@ func (b *board) refresh(ctx context.Context, after int64) error {
 		return fmt.Errorf("read the warehouse's catalog: %w", err)
 	}
 	b.catalog, b.now = catalog, b.cfg.now()
+	b.findStranded()
 	for _, s := range b.models {
 		if err := s.load(catalog); err != nil {
 			return err
@@ -53,10 +59,29 @@ func (b *board) refresh(ctx context.Context, after int64) error {
 	return nil
 }
 
+// findStranded analyses models only when a source has lost or regained a column.
+func (b *board) findStranded() {
+	retired := map[table.Name][]string{}
+	for name, state := range b.catalog.Tables {
+		if input, ok := b.cfg.Graph.Input(name); ok && input.Kind == model.SourceInput && len(state.Retired) > 0 {
+			retired[name] = state.Retired
+		}
+	}
+	if maps.EqualFunc(retired, b.retired, slices.Equal) {
+		return
+	}
+	b.retired = retired
+	stranded := b.cfg.Graph.Stranded(b.cfg.Analyzer, retired)
+	for _, s := range b.models {
+		s.stranded = stranded[s.name]
+	}
+}
+
 // readInputs notes what the model's inputs, which have been assessed already, allow it to do.
 func (b *board) readInputs(s *standing) {
 	s.blocker, s.pausedUpstream, s.slowest, s.inputsComplete = table.Name{}, nil, table.Name{}, b.now
 	for _, name := range s.Needs {
+		s.inputsVersion = max(s.inputsVersion, b.catalog.Tables[name].Version)
 		if !b.usable(name) {
 			s.blocker = name
 		}

@@ -24,6 +24,9 @@ func (s *step) build(ctx context.Context, next progress) error {
 		Fingerprint: s.Fingerprint, Definition: s.Definition, Order: next.Order,
 		Backfill: backfillProgress{ID: s.orders.Backfill.ID}, // a rebuild runs every window anyway
 	}
+	if s.progress.Definition.Windows == s.Definition.Windows {
+		next.Windows.First = s.progress.Windows.First // with no time bound, nothing else says how far backfills went
+	}
 
 	have, exists := s.catalog.Tables[s.name]
 	inPlace := !exists || fitsInPlace(have.Table, s.table(live))
@@ -43,7 +46,8 @@ func (s *step) build(ctx context.Context, next progress) error {
 		}
 	}
 	target := s.table(next.Phase).Name
-	next.Tick, c.Complete, c.Run, c.Checks = s.tick, s.completeOnceRun(), &s.run, s.checks(target)
+	next.Tick, c.Complete, c.Run = s.tick, s.completeOnceRun(), &s.run
+	s.check(&c, &next, target)
 	s.writeWhole(&c, target)
 	if err := s.commit(ctx, c, next); err != nil {
 		return err
@@ -71,7 +75,8 @@ func (s *step) beginWindows(ctx context.Context, c warehouse.Commit, next progre
 // endWindows extends the commit of a rebuild's last windows so that it shows the result, or readies it for a swap.
 func (s *step) endWindows(c *warehouse.Commit, next *progress) {
 	built := s.table(beside)
-	c.Checks, next.Phase = s.checks(built.Name), swapping
+	s.check(c, next, built.Name)
+	next.Phase = swapping
 	if have := s.catalog.Tables[s.name]; have.Version > 0 && fitsInPlace(have.Table, built) {
 		c.Writes = append(c.Writes, warehouse.Write{Table: s.name, Scope: warehouse.Scope{Everything: true}, Rows: sql.Select(built.Name, built.Schema)})
 		next.Phase = live

@@ -20,6 +20,7 @@ const (
 	Create  Action = "create"
 	Rebuild Action = "rebuild"
 	Update  Action = "update" // it takes in a rebuilt input's differences as it does any change
+	Check   Action = "check"  // its rows stay, and have to pass other checks
 	Keep    Action = "keep"   // the model is gone, and its table stays until it is dropped
 )
 
@@ -86,6 +87,8 @@ func (b *board) changes() []Change {
 		}
 		if change.Action != "" {
 			changes, reached[s.name] = append(changes, change), r
+		} else if s.unchecked() && s.progress.Phase == live {
+			changes = append(changes, Change{Model: s.name, Action: Check, Reasons: []string{checksChanged}})
 		}
 	}
 	return changes
@@ -131,16 +134,21 @@ func (r *reach) add(before, after model.Definition) {
 	}
 }
 
-// Drop removes the table of a model that the project no longer has.
-func Drop(ctx context.Context, cfg Config, name table.Name) error {
+// Drop removes the table of a model that the project no longer has, named with or without its dataset.
+func Drop(ctx context.Context, cfg Config, text string) (table.Name, error) {
 	b, err := readBoard(ctx, cfg)
 	if err != nil {
-		return err
+		return table.Name{}, err
 	}
-	if !slices.Contains(b.removed(), name) {
-		return fmt.Errorf("%s is not the table of a removed model; `sluice status` lists those", name)
+	matches := slices.DeleteFunc(b.removed(), func(name table.Name) bool { return name.String() != text && name.Table != text })
+	switch len(matches) {
+	case 0:
+		return table.Name{}, fmt.Errorf("%s is not the table of a removed model; `sluice status` lists those", text)
+	case 1:
+		return matches[0], forget(ctx, cfg.Warehouse, matches[0])
+	default:
+		return table.Name{}, fmt.Errorf("%q could be %s or %s; give its dataset too", text, matches[0], matches[1])
 	}
-	return forget(ctx, cfg.Warehouse, name)
 }
 
 // forget clears a model's progress, so that a new model of its name starts afresh, and then drops its tables.

@@ -18,6 +18,8 @@ type Difference struct {
 	Missing int64 `json:"missing"`
 	// Samples holds a few such rows as JSON, with "-" before an extra one and "+" before a missing one.
 	Samples []string `json:"samples"`
+	// Notes say what the comparison left out, and what may explain its result.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // None reports that the rows are the same.

@@ -34,7 +34,8 @@ func checkEnvironment(name string) error {
 }
 
 // TryOut builds the models that Plan lists in the datasets DATASET__ENV, over production's other tables,
-// and compares them with production's. It writes none of production's tables. A later call updates them.
+// and compares them with production's. It writes none of production's tables. A later call updates them,
+// and drops those that no longer differ.
 func TryOut(ctx context.Context, cfg Config, environment string) ([]Trial, error) {
 	if err := checkEnvironment(environment); err != nil {
 		return nil, err
@@ -47,12 +48,15 @@ func TryOut(ctx context.Context, cfg Config, environment string) ([]Trial, error
 	for _, change := range production.changes() {
 		models = append(models, change.Model)
 	}
+	if _, err := dropAllBut(ctx, cfg, environment, models); err != nil {
+		return nil, err
+	}
 	apart := newOverlay(cfg.Warehouse, environment, models)
 	trial := cfg
 	trial.Warehouse, trial.UntilIdle, trial.Webhook, trial.MaxRebuildRows = apart, true, "", 0
 	trial.Only = func(name table.Name) bool { return slices.Contains(models, name) }
 	if err := Run(ctx, trial); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("in environment %s, %w", environment, err)
 	}
 	built, err := readBoard(ctx, trial)
 	if err != nil {
@@ -87,6 +91,10 @@ func DropEnvironment(ctx context.Context, cfg Config, environment string) ([]tab
 	if err := checkEnvironment(environment); err != nil {
 		return nil, err
 	}
+	return dropAllBut(ctx, cfg, environment, nil)
+}
+
+func dropAllBut(ctx context.Context, cfg Config, environment string, kept []table.Name) ([]table.Name, error) {
 	catalog, err := cfg.Warehouse.Catalog(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -98,7 +106,9 @@ func DropEnvironment(ctx context.Context, cfg Config, environment string) ([]tab
 			if err != nil {
 				return nil, err
 			}
-			models = append(models, name)
+			if !slices.Contains(kept, name) && len(catalog.Writers[writer].Progress) > 0 {
+				models = append(models, name)
+			}
 		}
 	}
 	slices.SortFunc(models, table.Name.Compare)

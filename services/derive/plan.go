@@ -94,15 +94,6 @@ func (p *plan) windowTable(in phase) warehouse.Table {
 	}
 }
 
-// checks returns the model's checks, reading the given table in place of its own.
-func (p *plan) checks(target table.Name) []warehouse.Check {
-	checks := slices.Clone(p.Checks)
-	for i := range checks {
-		checks[i].Query = checks[i].Query.Rename(p.name, target)
-	}
-	return checks
-}
-
 // fitsInPlace reports whether a table can take the rows of another definition with no DDL.
 func fitsInPlace(have, want warehouse.Table) bool {
 	samePartition := have.Partition == want.Partition ||

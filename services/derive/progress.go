@@ -23,6 +23,8 @@ type progress struct {
 	// each window up to it has run, is in Windows.Pending, or has no input rows.
 	Tick    time.Time      `json:"tick,omitzero"`
 	Windows windowProgress `json:"windows,omitzero"`
+	// Checked is the digest of the checks that the table last passed.
+	Checked string `json:"checked,omitempty"`
 	// Order is the ID of the latest run order that has been taken up.
 	Order    int64            `json:"order,omitempty"`
 	Backfill backfillProgress `json:"backfill,omitzero"`

@@ -26,11 +26,14 @@ func (s *step) refresh(ctx context.Context, next progress) error {
 		}
 		c.Inputs = s.surveyedInputs()
 	}
+	if needed || s.unchecked() {
+		s.check(&c, &next, s.name)
+	}
 	if !needed {
 		return s.commit(ctx, c, next)
 	}
 
-	c.Run, c.Checks = &s.run, s.checks(s.name)
+	c.Run = &s.run
 	if changed, ok := s.onlyChanges(c); ok {
 		s.run.Mode = incrementalMode
 		err := s.commit(ctx, changed, next)

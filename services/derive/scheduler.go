@@ -17,8 +17,8 @@ import (
 const (
 	// lateLag is the least time between two looks for late changes, unless the model sets a lag.
 	lateLag = time.Second
-	// Retries start after firstRetry, and double up to lastRetry.
-	firstRetry, lastRetry = time.Second, 2 * time.Minute
+	// Retries start after firstRetry, and double up to lastRetry, or to changedRetry if an input may have been mended.
+	firstRetry, changedRetry, lastRetry = time.Second, 5 * time.Second, 2 * time.Minute
 )
 
 // scheduler starts the steps that the board says are due, a bounded number at a time.
@@ -41,6 +41,8 @@ type slot struct {
 	started, finished time.Time
 	err               error
 	failures          int
+	// tried is the inputsVersion at which the latest step began.
+	tried int64
 	// settled marks, under UntilIdle, a model that has done all that it can.
 	settled bool
 }
@@ -153,7 +155,11 @@ func (s *slot) notBefore(defaultLag time.Duration) time.Time {
 	case s.orders.latest() != s.obeying.latest():
 		return time.Time{}
 	case s.err != nil:
-		return s.finished.Add(min(firstRetry<<min(s.failures-1, 16), lastRetry))
+		pause := min(firstRetry<<min(s.failures-1, 16), lastRetry)
+		if s.inputsVersion > s.tried {
+			pause = min(pause, max(changedRetry, cmp.Or(s.Spec.Lag, defaultLag)))
+		}
+		return s.finished.Add(pause)
 	case s.midway() || s.due == "schedule":
 		return time.Time{}
 	case s.Windowed:
@@ -166,7 +172,7 @@ func (s *slot) notBefore(defaultLag time.Duration) time.Time {
 func (s *scheduler) start(ctx context.Context, goroutines *sync.WaitGroup, slot *slot) {
 	step := &step{standing: *slot.standing, cfg: s.cfg, catalog: s.board.catalog, lease: slot.lease}
 	ctx, slot.cancel = context.WithCancel(ctx)
-	slot.started, slot.obeying = time.Now(), slot.orders
+	slot.started, slot.obeying, slot.tried = time.Now(), slot.orders, slot.inputsVersion
 	s.running++
 	goroutines.Go(func() {
 		step.take(ctx)

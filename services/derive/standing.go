@@ -23,6 +23,10 @@ type standing struct {
 	// inputsComplete is the time up to which all inputs are complete, and slowest the loaded table behind that.
 	inputsComplete time.Time
 	slowest        table.Name
+	// inputsVersion is the highest version among the tables that the model needs.
+	inputsVersion int64
+	// stranded, if set, says which column the model names that its source no longer has.
+	stranded error
 
 	// built reports that the table which users read is of the model's present definition.
 	built bool
@@ -155,6 +159,8 @@ func (s *standing) dueReason() string {
 		return "backfill"
 	case s.progress.Failure != nil:
 		return "retry"
+	case s.unchecked():
+		return checksChanged
 	}
 	return ""
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -39,6 +41,8 @@ type ModelStatus struct {
 	// Cause is the table at the root of the trouble, if there is any, Owner its owner, and Next the command to try.
 	Cause       table.Name
 	Owner, Next string
+	// Backfilled counts the windows that the latest backfill has run.
+	Backfilled int
 }
 
 func (m ModelStatus) asError() error {
@@ -65,7 +69,7 @@ func Status(ctx context.Context, cfg Config) ([]ModelStatus, error) {
 }
 
 func (b *board) status(s *standing) ModelStatus {
-	status := ModelStatus{Model: s.name, Complete: s.complete, Slowest: s.slowest, Owner: s.Spec.Owner}
+	status := ModelStatus{Model: s.name, Complete: s.complete, Slowest: s.slowest, Owner: s.Spec.Owner, Backfilled: s.progress.Backfill.Done}
 	name, p := s.name.String(), s.progress
 	trouble := func(state State, detail, next string) {
 		status.State, status.Detail, status.Cause, status.Next = state, detail, s.name, next
@@ -83,7 +87,8 @@ func (b *board) status(s *standing) ModelStatus {
 	case p.Failure != nil:
 		trouble(Failing, p.Failure.Error, "sluice runs "+name)
 	case s.held:
-		trouble(Held, fmt.Sprintf("its rebuild would read %d rows, above derive.max_rebuild_rows", p.Held.Rows), "sluice run "+name+" --full")
+		why := strings.Join(model.Diff(p.Definition, s.Definition), "; ")
+		trouble(Held, fmt.Sprintf("its rebuild would read %d rows, above derive.max_rebuild_rows (%s)", p.Held.Rows, why), "sluice run "+name+" --full")
 	case s.rebuild != "":
 		trouble(Building, s.rebuild, "sluice up")
 	case p.Phase != live:
@@ -93,7 +98,9 @@ func (b *board) status(s *standing) ModelStatus {
 		trouble(Waiting, root.Model.String()+" is paused", root.Next)
 		status.Cause, status.Owner = root.Cause, root.Owner
 	case s.backfilling():
-		status.State, status.Detail = Backfilling, s.backfillDetail()
+		if status.State, status.Detail = Backfilling, s.backfillDetail(); s.orders.Backfill.Paused {
+			status.Next = "sluice resume " + name
+		}
 	case len(p.Windows.Pending) > 0:
 		status.State, status.Detail = Updating, s.windowsLeft()
 	case s.due != "":

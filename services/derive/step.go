@@ -72,6 +72,9 @@ func (s *step) advance(ctx context.Context) error {
 	if s.progress.Phase == swapping {
 		return s.swap(ctx)
 	}
+	if s.stranded != nil {
+		return s.stranded
+	}
 	next := s.progress
 	next.Order, next.Failure, next.Held = s.orders.Run.ID, nil, nil
 	switch {
@@ -117,7 +120,7 @@ func (s *step) commit(ctx context.Context, c warehouse.Commit, next progress) (e
 	if errors.Is(err, warehouse.ErrOverBudget) {
 		return fmt.Errorf("%w; raise the model's max_bytes_billed, or have it read less", err)
 	} else if err != nil {
-		return err
+		return s.explainCheck(err)
 	}
 	s.writer, s.progress = c.After(result), next
 	if c.Run != nil {

@@ -33,10 +33,17 @@ func Verify(ctx context.Context, cfg Config, name table.Name) (Difference, error
 		if err := b.refresh(ctx, 0); err != nil {
 			return Difference{}, err
 		}
-		if !s.built || s.rebuild != "" {
-			return Difference{}, b.status(s).asError()
+		status := b.status(s)
+		if stuck := status.State == Failing || status.State == Paused || s.blocked(); !s.built || s.rebuild != "" || stuck && len(s.changed) > 0 {
+			return Difference{}, status.asError()
 		}
 		v := verifier{step: step{standing: *s, cfg: cfg, catalog: b.catalog}}
+		if len(s.changed) > 0 {
+			v.found.Notes = append(v.found.Notes, "the model has yet to take in the latest changes to "+joinNames(s.changed)+", and what they reach was left out")
+		}
+		if closed := s.progress.Windows.Closed; closed != nil {
+			v.found.Notes = append(v.found.Notes, "changes came later than its lateness; `"+s.backfillCommand(*closed)+"` takes them in")
+		}
 		if err := v.compare(ctx); err != nil {
 			return Difference{}, fmt.Errorf("verify %s: %w", name, err)
 		}

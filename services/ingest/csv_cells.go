@@ -77,7 +77,7 @@ func (r *cellReader) row(record []string) (table.Row, error) {
 		if i >= 0 {
 			row[i], err = r.value(&r.form.Fields[i], record[column])
 		} else if isFilled(record[column]) && !r.parser.IgnoreUnknown {
-			err = fmt.Errorf("column %d has a value but no name; name it in the header, or set the option ignore_unknown to leave it out", column+1)
+			err = fmt.Errorf("column %d has a value but no name; name it in the header, or set the option ignore_unknown (--ignore-unknown) to leave it out", column+1)
 		}
 		if err != nil {
 			return nil, r.inCell(column, err)

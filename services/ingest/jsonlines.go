@@ -76,7 +76,7 @@ func otherFormat(line []byte) error {
 	case string(line) == "{":
 		return errors.New("this object spans several lines; put one object on each line, as jq -c . does")
 	case line[0] != '{':
-		return errors.New("this is not a JSON object; if the input is CSV, send it as CSV (Content-Type: text/csv)")
+		return errors.New("this is not a JSON object; if the input is CSV, send it as CSV (--csv, or Content-Type: text/csv)")
 	default:
 		return nil
 	}

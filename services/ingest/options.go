@@ -59,13 +59,13 @@ func readOptions(req *http.Request) (options, error) {
 func remedy(err error) string {
 	switch {
 	case errors.Is(err, table.ErrDateOrder):
-		return "; set the option date_order to dmy or mdy"
+		return "; set the option date_order (--date-order) to dmy or mdy"
 	case errors.Is(err, table.ErrDecimalMark):
-		return "; set the option decimal to point or comma"
+		return "; set the option decimal (--decimal) to point or comma"
 	case errors.Is(err, table.ErrTimeDigits):
-		return "; set the option truncate_times to drop them"
+		return "; set the option truncate_times (--truncate-times) to drop them"
 	case errors.Is(err, table.ErrNoField) && !strings.HasSuffix(err.Error(), "?"): // a likely slip is better mended
-		return "; add it, or set the option ignore_unknown to leave it out"
+		return "; add it, or set the option ignore_unknown (--ignore-unknown) to leave it out"
 	case errors.Is(err, errNotUTF8):
 		return "; save it as UTF-8, or name its charset, such as windows-1252"
 	default:

@@ -26,7 +26,7 @@ func (s *Service) publish(ctx context.Context, t *topic, body io.Reader, o optio
 		return err
 	}
 	if receipt.Invalid > 0 && !o.skipInvalid {
-		return refuse(http.StatusUnprocessableEntity, "%d of %d rows cannot be read; mend them, or set the option skip_invalid to publish the rest",
+		return refuse(http.StatusUnprocessableEntity, "%d of %d rows cannot be read; mend them, or set the option skip_invalid (--skip-invalid) to publish the rest",
 			receipt.Invalid, receipt.Invalid+in.spool.count)
 	}
 	// A caller that has gone cannot be told how far we came, so go all the way.

@@ -34,6 +34,9 @@ func locate(from source, err error) *sql.Error {
 		message, offset = message[:at[0]]+message[at[1]:], from.find(line, column)
 	}
 	message = strings.ReplaceAll(signatureNotes.ReplaceAllString(message, ""), "\n  ", "; ")
+	if strings.HasPrefix(from.original[offset:], "::") {
+		message += "; write CAST(x AS type)"
+	}
 	return errorAt(from.original, offset, strings.TrimSpace(message))
 }
 

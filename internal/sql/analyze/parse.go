@@ -69,7 +69,9 @@ func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
 	check(options.SetLanguageOptions(newLanguage())) // this empties the options that it is given
 	var err error
 	if s.output, err = gsql.ParseStatement(from.text, options); err != nil {
-		return nil, locate(from, err)
+		// Only the analyzer's own options put the place into the message.
+		_, placed := gsql.ParseStatement(from.text, must(a.options.GetParserOptions()))
+		return nil, locate(from, cmp.Or(placed, err))
 	}
 	statement := must(s.output.Statement())
 	var ok bool

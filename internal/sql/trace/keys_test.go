@@ -126,7 +126,7 @@ func TestAStarOfAggregatesGrowsInStep(t *testing.T) {
 func TestStackedPartitionsNestFewJoins(t *testing.T) {
 	text := "SELECT * FROM src.orders"
 	for _, column := range []string{"a", "s", "b", "t"} {
-		text = fmt.Sprintf("SELECT * REPLACE (SUM(v) OVER (PARTITION BY %s) AS v) FROM (%s)", column, text)
+		text = fmt.Sprintf("SELECT * EXCEPT (v), SUM(v) OVER (PARTITION BY %s) AS v FROM (%s)", column, text)
 	}
 	var nesting func(sql.Node) int
 	nesting = func(n sql.Node) (depth int) {

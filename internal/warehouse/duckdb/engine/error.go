@@ -39,6 +39,10 @@ var rewordings = []struct {
 	{regexp.MustCompile(`^Out of Range Error: Overflow (?:on|in) (abs|negation).*`), "int64 overflow in $1"},
 	{regexp.MustCompile(`^Conversion Error: Type INT128 with value (\S+) .* INT64.*`), "int64 overflow: $1"},
 	{regexp.MustCompile(`.*Cannot perform non-inner join on subquery.*`), "a subquery in the ON clause of this outer join is not supported by the embedded warehouse"},
+	{
+		regexp.MustCompile(`(?s)^Catalog Error: Table with name "?([^" ]+)"? does not exist.*`),
+		"the embedded warehouse has no table $1; an external table has to be created in .sluice/warehouse.duckdb while Sluice is stopped",
+	},
 	{regexp.MustCompile(`(?s)^More than one row returned by a subquery.*`), "a scalar subquery gave more than one row"},
 }
 
