@@ -38,7 +38,7 @@ func says(p *sluicetest.Project, command string, succeeds bool, phrases ...strin
 
 func TestASourceFromDoctorToTeardown(t *testing.T) {
 	p, db := shop(t, `CREATE TABLE orders (id int PRIMARY KEY, price numeric, doc json, tags text[], at timestamptz, span interval, ratio real, raw bytea);
-		INSERT INTO orders SELECT n, 1.50, ' {"a": 1.0}', '{a,b}', now(), '1 day -2s', 'NaN', '\x00' FROM generate_series(2, 50) n;
+		INSERT INTO orders SELECT n, 1.50, ' {"a": 1.0}', '{{a,NULL}}', now(), '1 day -2s', 'NaN', '\x00' FROM generate_series(2, 50) n;
 		INSERT INTO orders VALUES (1);
 		CREATE UNLOGGED TABLE notes (id int PRIMARY KEY)`, "tables: [orders, notes], retention: 5d")
 	must(t, says(p, "doctor", false, "ok       kafka, connection", "ok       store", `mend:  ALTER TABLE "public"."notes" SET LOGGED`))

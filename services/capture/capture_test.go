@@ -127,6 +127,7 @@ func TestChoiceOfTables(t *testing.T) {
 		"public.order*":    {"[public.order/lines public.orders]"},
 		"old.orders u* x*": {"[old.orders]", "public.users is not captured: columns id and ID differ only in letter case", `no table matches "x*"`},
 		"":                 {"would share the warehouse table shop.orders"},
+		"usres":            {`no table "usres"; did you mean "users"?`},
 		"own none":         {"public.own cannot be captured: the name of column _sluice_x", "public.none cannot be captured: it has no columns"},
 		"Users gone a[":    {`did you mean "public.users"?`, `database db has no table "gone"`, `"a[" in tables is not a valid glob`},
 	} {

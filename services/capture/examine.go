@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/change"
@@ -42,12 +43,10 @@ func Examine(ctx context.Context, config Config) []Finding {
 		findings = append(findings, FindingOf(Warning, "tables", warning))
 	}
 	if examiner, ok := source.(Examiner); ok {
-		// Until capture has attached, or once it is about to begin again, nothing that it created need exist.
-		reader := config.reader(cut)
-		if cut.Resume == "" || waiting.everything {
-			reader.Installation = ""
+		more, err := examiner.Examine(ctx, config.reader(cut), names(chosen.Tables))
+		if cut.Resume == "" || waiting.everything { // capture is about to begin afresh, so a gap is none
+			more = slices.DeleteFunc(more, func(f Finding) bool { return strings.HasPrefix(f.Remedy, "`sluice snapshot ") })
 		}
-		more, err := examiner.Examine(ctx, reader, names(chosen.Tables))
 		if findings = append(findings, more...); err != nil {
 			findings = append(findings, FindingOf(Failed, "settings", err.Error()))
 		}

@@ -37,7 +37,7 @@ type fetched struct {
 
 func (s *session) nextRequest(t *captured) ChunkRequest {
 	return ChunkRequest{
-		Table: t.Table, After: t.state.Snapshot.Cursor, Only: t.moves.next(),
+		Table: t.Table, After: t.state.Snapshot.Cursor, Only: t.rereads(),
 		MaxRows: s.chunkAfter(t.chunkRows), MaxBytes: chunkBytes,
 	}
 }
@@ -48,11 +48,11 @@ func (c Config) chunkAfter(rows int) int { return min(max(2*rows, 1), c.ChunkRow
 // and rows that are read again, take a step of their own.
 func (s *session) companions(first int) []*captured {
 	tables := s.tables[first : first+1 : first+1]
-	if t := tables[0]; t.keyless() || t.unbegun() || len(t.moves.waiting) > 0 {
+	if t := tables[0]; t.keyless() || t.unbegun() || t.rereads() != nil {
 		return tables
 	}
 	for _, t := range s.tables[first+1:] {
-		if !t.unread() || t.keyless() || t.waiting != "" || len(t.moves.waiting) > 0 {
+		if !t.unread() || t.keyless() || t.waiting != "" || t.rereads() != nil {
 			continue
 		}
 		if !s.branch(len(tables) + 1) {
@@ -165,7 +165,7 @@ func (s *session) readStep(tables []*captured) error {
 	began := time.Now()
 	var err error
 	t := tables[0]
-	if t.unbegun() || len(t.moves.waiting) > 0 {
+	if t.unbegun() || t.rereads() != nil {
 		err = s.readChunk(t)
 	} else {
 		t, err = s.burst(tables)

@@ -21,6 +21,8 @@ type moves struct {
 	// scannedBefore is a commit position past the moment of the table's last chunk, once that has been read.
 	scannedBefore uint64
 	waiting       []movedRow
+	// due counts those that were waiting after the last chunk. Later ones follow the next, or they could starve the scan.
+	due int
 	// doubted gives, for the key of a row that is read again, the commit position from which its values are right.
 	doubted map[string]uint64
 }
@@ -47,9 +49,13 @@ func (s *session) moved(t *captured, commit uint64, from, to table.Row, cursor s
 	m.waiting, m.doubted[row.key] = append(m.waiting, row), math.MaxUint64
 }
 
-// next returns the cursors of the rows to read again next.
-func (m *moves) next() (cursors []string) {
-	for _, row := range m.waiting[:min(len(m.waiting), rereadRows)] {
+// rereads returns the cursors of the rows to read again before the table's next chunk.
+func (t *captured) rereads() (cursors []string) {
+	m, count := &t.moves, t.moves.due
+	if t.state.Snapshot.Scanned {
+		count = len(m.waiting)
+	}
+	for _, row := range m.waiting[:min(count, rereadRows)] {
 		cursors = append(cursors, row.cursor)
 	}
 	return cursors
@@ -61,5 +67,5 @@ func (m *moves) read(count int, commit, head uint64) {
 	for _, row := range m.waiting[:count] {
 		m.doubted[row.key] = head
 	}
-	m.waiting = m.waiting[count:]
+	m.waiting, m.due = m.waiting[count:], max(m.due-count, 0)
 }

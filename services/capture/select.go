@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/table"
 )
 
@@ -125,10 +126,14 @@ func (c Config) matches(name TableName) bool {
 }
 
 func missing(name string, catalog Catalog) error {
+	var known []string
 	for _, t := range catalog.Tables {
-		if strings.EqualFold(name, t.Name.Table) || strings.EqualFold(name, t.Name.String()) {
+		if known = append(known, t.Name.Table, t.Name.String()); strings.EqualFold(name, t.Name.Table) || strings.EqualFold(name, t.Name.String()) {
 			return fmt.Errorf("database %s has no table %q; did you mean %q?", catalog.Database, name, t.Name)
 		}
+	}
+	if hint := fault.DidYouMean(name, known); hint != "" {
+		return fmt.Errorf("database %s has no table %q%s", catalog.Database, name, hint)
 	}
 	return fmt.Errorf("database %s has no table %q; create it, or take it out of the source's tables", catalog.Database, name)
 }

@@ -102,6 +102,9 @@ func (s *session) start(ctx context.Context) (err error) {
 	if err := s.claim(ctx); err != nil {
 		return err
 	}
+	for _, t := range s.tables {
+		recall(source, t.Name, t.Schema)
+	}
 	if err := s.recallEvents(ctx); err != nil {
 		return err
 	}

@@ -95,7 +95,13 @@ func (s *session) chunkFailed(t *captured, err error) error {
 		s.Logger.Info("snapshot waits", "table", t.Name, "cause", err)
 	}
 	t.waiting, s.stale, s.snapshots.rest = err.Error(), true, time.After(notYetPause)
-	return nil
+	if t.keyless() && !t.unbegun() { // the moment at which it was being read is gone
+		t.state.Snapshot, t.spoiled, t.saw = rewound(t.state.Snapshot), true, nil
+	}
+	// The source may be about to add a column. Changes that it has read without that must not follow rows that have it.
+	head, err := s.source.Head(s.work)
+	s.snapshots.notBefore = max(s.snapshots.notBefore, head)
+	return err
 }
 
 // readChunk reads and sends a table's first chunk, or rows that have moved.
@@ -144,7 +150,7 @@ func (s *session) sendChunk(t *captured, request ChunkRequest, chunk Chunk) erro
 	s.cuts.seal()
 	s.at.Position, s.cuts.due = position, true
 	if progress := &t.state.Snapshot; len(request.Only) == 0 {
-		progress.Rows += int64(len(chunk.Rows))
+		progress.Rows, t.moves.due = progress.Rows+int64(len(chunk.Rows)), len(t.moves.waiting)
 		progress.Cursor, progress.Scanned, t.chunkRows = chunk.Cursor, chunk.Last, len(chunk.Rows)
 	}
 	return nil

@@ -77,6 +77,7 @@ func (v Verification) compare(ctx context.Context, theirs Copy) (c Comparison, e
 		return c, err
 	}
 	defer source.Close()
+	recall(source, sourceName(state), theirs.Schema)
 	source = v.hide(source)
 	described, err := describeOne(ctx, source, sourceName(state))
 	if err != nil {

@@ -40,7 +40,7 @@ func (s *source) readChunk(ctx context.Context, conn *pgx.Conn, r *relation, req
 	var chunk capture.Chunk
 	_, err := beginRead(ctx, conn, r)
 	if err == nil {
-		chunk, err = s.readKeyed(ctx, conn, s.layout(s.described, r, r.logged()), r, request)
+		chunk, err = s.readKeyed(ctx, conn, s.layout(s.described, r, r.logged(), withCompanions(request.Table.Schema)), r, request)
 	}
 	if _, endErr := conn.Exec(ctx, "ROLLBACK"); err == nil {
 		err = endErr
@@ -100,7 +100,7 @@ func beginRead(ctx context.Context, conn *pgx.Conn, r *relation) (moment, error)
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func selectAll(l *layout, r *relation) string {
-	return "SELECT " + quoteAll(l.shape.Schema.Names()) + " FROM " + r.target()
+	return "SELECT " + quoteAll(l.shape.Schema[:len(l.columns)].Names()) + " FROM " + r.target()
 }
 
 func quoteAll(names []string) string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 
 	"example.com/sluice/services/capture"
 )
@@ -17,17 +16,14 @@ type survey struct {
 	Slots, MaxSlots    int
 	// DailyLog is the bytes of WAL written on an average day since the statistics began, or 0 if that was too lately.
 	DailyLog int64
-	// Idle lists other slots of Sluice's that nothing reads, and OldWriters the processes that have been writing for a minute.
-	Idle       []string
+	// OldWriters lists the processes that have been writing for a minute.
 	OldWriters []int32
 }
 
 const surveyQuery = `
-SELECT has_database_privilege(current_database(), 'CREATE'), EXISTS (SELECT FROM pg_event_trigger WHERE evtname = $2 AND evtenabled <> 'D'),
+SELECT has_database_privilege(current_database(), 'CREATE'), EXISTS (SELECT FROM pg_event_trigger WHERE evtname = $1 AND evtenabled <> 'D'),
 	(SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots')::int,
 	coalesce((SELECT wal_bytes * 86400 / extract(epoch FROM now() - stats_reset) FROM pg_stat_wal WHERE stats_reset < now() - interval '1 hour'), 0)::bigint,
-	ARRAY(SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND NOT active AND slot_name ~ '^sluice_'
-		AND slot_name <> $1 AND pg_current_wal_lsn() - restart_lsn > 2 ^ 30),
 	ARRAY(SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND xact_start < now() - interval '1 minute')`
 
 // report gathers findings.
@@ -57,7 +53,7 @@ func (s *source) Examine(ctx context.Context, reader capture.Reader, tables []ca
 		return r, nil
 	}
 	r.pass("server", fmt.Sprintf("a primary of PostgreSQL %d", s.server.Version/1_0000))
-	found, err := queryOne[survey](ctx, s.conn, surveyQuery, s.name, guardName)
+	found, err := queryOne[survey](ctx, s.conn, surveyQuery, guardName)
 	if err != nil {
 		return r, err
 	}
@@ -168,9 +164,9 @@ func (s *source) examineDisk(ctx context.Context, r *report, found survey) error
 	default:
 		r.pass("retained WAL", "it is limited; "+detail)
 	}
-	if len(found.Idle) > 0 {
-		r.warn("other slots", "nothing reads "+strings.Join(found.Idle, " or ")+", and each keeps over 1 GB of WAL",
-			"SELECT pg_drop_replication_slot("+literal(found.Idle[0])+"); -- if its installation is gone")
+	orphans, err := s.orphans(ctx)
+	for _, warning := range orphans {
+		*r = append(*r, capture.FindingOf(capture.Warning, "other slots", warning))
 	}
-	return nil
+	return err
 }

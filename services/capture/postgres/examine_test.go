@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/kafka/kafkatest"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/services/capture"
+	"example.com/sluice/services/capture/capturetest"
 )
 
 // newRole returns a name that is dropped after any fixture that is made later, whose database may depend on it.
@@ -152,5 +154,23 @@ func tlsAndSCRAM(t *testing.T) {
 	f.Sync()
 	if f.Must(f.matches("t")); f.finding("TLS").Level != capture.Passed {
 		t.Error("the connection does not count as encrypted")
+	}
+}
+
+func TestASlotThatWasLeftBehindIsNamed(t *testing.T) {
+	f := newFixture(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	f.Sync()
+	left := f.text("SELECT slot_name " + ourSlot)
+	f.Config.Name = "sibling"
+	f.Sync()
+	f.Rig = capturetest.NewRig(t, kafkatest.Embedded(t), f.Config.Open)
+	f.Sync()
+	if f.warns("nothing reads replication slot " + left); len(f.Cut.Warnings) != 1 {
+		t.Errorf("the warnings are %q; want none of another source's slot", f.Cut.Warnings)
+	}
+	found := f.finding("other slots")
+	f.exec(found.Remedy)
+	if f.Sync(); found.Level != capture.Warning || f.Cut.Warnings != nil || strings.Contains(f.text("SELECT pubname FROM pg_publication"), left) {
+		t.Errorf("after %+v, the warnings are %q", found, f.Cut.Warnings)
 	}
 }

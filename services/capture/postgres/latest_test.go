@@ -21,6 +21,7 @@ func TestPostgreSQL18(t *testing.T) {
 		"Conformance":     TestConformance,
 		"Types":           TestEveryTypeIsTheSameBySnapshotAndByStream,
 		"NoExactForm":     TestValueWithNoExactFormIsReportedAndCanBeCapturedAsText,
+		"Arrays":          TestArraysOfAnyShapeNeedNoOperator,
 		"CopyCutShort":    TestCopyCutShortGivesEachRowOnce,
 		"Gaps":            TestGaps,
 		"SlotAdvances":    TestSlotAdvancesPastTablesThatAreNotCaptured,

@@ -19,7 +19,10 @@ type layout struct {
 	key []int
 	// hiddenKey says that no error may show the key.
 	hiddenKey bool
-	arena     *arena
+	// companion gives the place of each column's companion, or 0.
+	companion  []int
+	companions *companions
+	arena      *arena
 }
 
 // field is one column of a row as PostgreSQL sends it.
@@ -36,8 +39,8 @@ const (
 )
 
 // layout returns the layout of some columns of a table, which need not be those that it has now.
-func (s *source) layout(c *catalog, r *relation, columns []column) *layout {
-	l := &layout{shape: &capture.Shape{Name: r.name()}, columns: columns, arena: &arena{}}
+func (s *source) layout(c *catalog, r *relation, columns []column, withCompanions []string) *layout {
+	l := &layout{shape: &capture.Shape{Name: r.name()}, columns: columns, companions: &s.companions, arena: &arena{}}
 	for _, col := range columns {
 		chosen := asText
 		if !col.Nested && !slices.ContainsFunc(s.asString, func(entry string) bool { return names(entry, r.name(), col.Name) }) {
@@ -53,19 +56,22 @@ func (s *source) layout(c *catalog, r *relation, columns []column) *layout {
 			l.key = append(l.key, i)
 		}
 	}
+	l.addCompanions(withCompanions)
 	return l
 }
 
 // row has NULL for the fields that are not text.
 func (l *layout) row(fields []field) (table.Row, error) {
-	row := l.arena.row(len(fields))
+	row := l.arena.row(len(l.shape.Schema))
 	for i, f := range fields {
 		if f.kind != textField {
 			continue
 		}
 		var exact bool
 		if row[i], exact = l.codecs[i].parse(f.text); !exact {
-			return nil, l.inexact(fields, i)
+			if err := l.irregular(row, fields, i); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return row, nil

@@ -79,7 +79,8 @@ type source struct {
 	name        string
 	replication *replication
 
-	pending pending
+	companions companions
+	pending    pending
 	// settled holds the memberships whose tables' earlier writers have been added to pending.
 	settled map[uint32]bool
 	scan    *scan

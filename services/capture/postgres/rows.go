@@ -61,7 +61,9 @@ func (r *rowReader) read(op change.Op, data []byte, layouts map[uint32]*layout) 
 				event.Unchanged = append(event.Unchanged, i)
 			}
 		}
-		event.Row, event.Fault = l.row(r.after)
+		if event.Row, event.Fault = l.row(r.after); event.Unchanged != nil && event.Fault == nil {
+			event.Unchanged, event.Fault = l.unchangedCompanions(event.Unchanged)
+		}
 	}
 	if hasBefore && event.Fault == nil {
 		event.Before, event.Fault = l.row(r.before)

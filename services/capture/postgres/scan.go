@@ -22,7 +22,7 @@ type scan struct {
 
 func (s *source) readScan(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
 	if request.After == "" {
-		if err := s.beginScan(ctx, r); err != nil {
+		if err := s.beginScan(ctx, r, request.Table); err != nil {
 			return capture.Chunk{}, err
 		}
 	}
@@ -46,7 +46,7 @@ func (s *source) readScan(ctx context.Context, r *relation, request capture.Chun
 	return chunk, err
 }
 
-func (s *source) beginScan(ctx context.Context, r *relation) error {
+func (s *source) beginScan(ctx context.Context, r *relation, t capture.Table) error {
 	s.endScan()
 	s.mu.Lock()
 	err := s.awaitPending(ctx, r)
@@ -54,7 +54,7 @@ func (s *source) beginScan(ctx context.Context, r *relation) error {
 	if err != nil {
 		return err
 	}
-	sc := &scan{table: r.OID, layout: s.layout(s.described, r, r.logged())}
+	sc := &scan{table: r.OID, layout: s.layout(s.described, r, r.logged(), withCompanions(t.Schema))}
 	if sc.conn, err = s.connect(ctx); err != nil {
 		return err
 	}

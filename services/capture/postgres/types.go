@@ -60,13 +60,16 @@ func (ts types) labels(oid uint32) []string {
 type codec struct {
 	table.Type
 	parse func(text string) (table.Value, bool)
+	// element and delimiter are an array's.
+	element   *codec
+	delimiter byte
 }
 
-var asText = codec{table.Of(table.KindString), func(text string) (table.Value, bool) { return table.String(text), true }}
+var asText = codec{Type: table.Of(table.KindString), parse: func(text string) (table.Value, bool) { return table.String(text), true }}
 
 // orText takes a value with no exact form as its text, which only a hidden column can have in place of its type.
 func orText(c codec) codec {
-	return codec{c.Type, func(text string) (table.Value, bool) {
+	return codec{Type: c.Type, parse: func(text string) (table.Value, bool) {
 		if v, exact := c.parse(text); exact {
 			return v, true
 		}
@@ -77,21 +80,21 @@ func orText(c codec) codec {
 const moneyOID = 790
 
 var scalars = map[uint32]codec{
-	pgtype.BoolOID:        {table.Of(table.KindBool), parseBool},
-	pgtype.Int2OID:        {table.Of(table.KindInt64), parseInt},
-	pgtype.Int4OID:        {table.Of(table.KindInt64), parseInt},
-	pgtype.Int8OID:        {table.Of(table.KindInt64), parseInt},
-	pgtype.OIDOID:         {table.Of(table.KindInt64), parseInt},
-	pgtype.Float4OID:      {table.Of(table.KindFloat64), parseFloat},
-	pgtype.Float8OID:      {table.Of(table.KindFloat64), parseFloat},
-	pgtype.ByteaOID:       {table.Of(table.KindBytes), parseBytes},
-	pgtype.DateOID:        {table.Of(table.KindDate), parseDate},
-	pgtype.TimeOID:        {table.Of(table.KindTime), parseTime},
-	pgtype.TimestampOID:   {table.Of(table.KindDatetime), parseDatetime},
-	pgtype.TimestamptzOID: {table.Of(table.KindTimestamp), parseTimestamp},
-	pgtype.IntervalOID:    {table.Of(table.KindInterval), parseInterval},
-	pgtype.JSONOID:        {table.Of(table.KindJSON), parseJSON},
-	pgtype.JSONBOID:       {table.Of(table.KindJSON), parseJSON},
+	pgtype.BoolOID:        {Type: table.Of(table.KindBool), parse: parseBool},
+	pgtype.Int2OID:        {Type: table.Of(table.KindInt64), parse: parseInt},
+	pgtype.Int4OID:        {Type: table.Of(table.KindInt64), parse: parseInt},
+	pgtype.Int8OID:        {Type: table.Of(table.KindInt64), parse: parseInt},
+	pgtype.OIDOID:         {Type: table.Of(table.KindInt64), parse: parseInt},
+	pgtype.Float4OID:      {Type: table.Of(table.KindFloat64), parse: parseFloat},
+	pgtype.Float8OID:      {Type: table.Of(table.KindFloat64), parse: parseFloat},
+	pgtype.ByteaOID:       {Type: table.Of(table.KindBytes), parse: parseBytes},
+	pgtype.DateOID:        {Type: table.Of(table.KindDate), parse: parseDate},
+	pgtype.TimeOID:        {Type: table.Of(table.KindTime), parse: parseTime},
+	pgtype.TimestampOID:   {Type: table.Of(table.KindDatetime), parse: parseDatetime},
+	pgtype.TimestamptzOID: {Type: table.Of(table.KindTimestamp), parse: parseTimestamp},
+	pgtype.IntervalOID:    {Type: table.Of(table.KindInterval), parse: parseInterval},
+	pgtype.JSONOID:        {Type: table.Of(table.KindJSON), parse: parseJSON},
+	pgtype.JSONBOID:       {Type: table.Of(table.KindJSON), parse: parseJSON},
 }
 
 // codec chooses a column's. A type with no counterpart is captured as its text.
@@ -104,10 +107,11 @@ func (ts types) codec(oid uint32, modifier int32, moneyScale int) codec {
 	case oid == pgtype.NumericOID:
 		return numericCodec(modifier)
 	case oid == moneyOID:
-		return codec{table.Of(table.KindNumeric), func(text string) (table.Value, bool) { return parseMoney(text, moneyScale), true }}
+		return codec{Type: table.Of(table.KindNumeric), parse: func(text string) (table.Value, bool) { return parseMoney(text, moneyScale), true }}
 	case t.Element != 0:
 		if element := ts.codec(t.Element, modifier, moneyScale); element.Kind != table.KindArray {
-			return codec{table.ArrayOf(element.Type), func(text string) (table.Value, bool) { return parseArray(text, t.Delimiter[0], element) }}
+			parse := func(text string) (table.Value, bool) { return parseArray(text, t.Delimiter[0], element) }
+			return codec{table.ArrayOf(element.Type), parse, &element, t.Delimiter[0]}
 		}
 	}
 	return asText
@@ -125,5 +129,5 @@ func numericCodec(modifier int32) codec {
 			kind = table.KindNumeric
 		}
 	}
-	return codec{table.Of(kind), func(text string) (table.Value, bool) { return parseNumeric(text, kind) }}
+	return codec{Type: table.Of(kind), parse: func(text string) (table.Value, bool) { return parseNumeric(text, kind) }}
 }

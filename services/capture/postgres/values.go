@@ -96,7 +96,7 @@ func signedDigits(text string) int64 {
 	return sign * n
 }
 
-// parseArray reads an array of one dimension that begins at 1. Any other has no exact form.
+// parseArray reads an array of one dimension that begins at 1 and has no NULL. Any other is irregular.
 func parseArray(text string, delimiter byte, element codec) (table.Value, bool) {
 	if len(text) < 2 || text[0] != '{' || text[1] == '{' {
 		return table.Null, false
@@ -104,11 +104,8 @@ func parseArray(text string, delimiter byte, element codec) (table.Value, bool) 
 	var items []table.Value
 	for rest := text[1 : len(text)-1]; rest != ""; {
 		item, quoted, end := cutElement(rest, delimiter)
-		value, exact := table.Null, true
-		if quoted || item != "NULL" {
-			value, exact = element.parse(item)
-		}
-		if !exact {
+		value, exact := element.parse(item)
+		if !exact || !quoted && item == "NULL" {
 			return table.Null, false
 		}
 		items, rest = append(items, value), rest[min(end+1, len(rest)):]
