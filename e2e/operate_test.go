@@ -49,6 +49,10 @@ func TestASourceFromDoctorToTeardown(t *testing.T) {
 	must(t, says(p, "status", true, "shop.orders is being read: 50", "the database keeps", "Kafka keeps what is not loaded for 4d more"))
 	must(t, says(p, "verify shop.orders", false, "not in the warehouse yet"))
 	p.Run("up", "--until-idle")
+	p.Write("models/core/tags.yaml", "strategy: replace\nquery: SELECT DISTINCT tags[OFFSET(0)] AS tag, tags_text FROM shop.orders WHERE id > 1")
+	p.Run("check", "--refresh")
+	p.Run("up", "--until-idle")
+	must(t, p.Prints(query("SELECT * FROM core.tags"), `a,"{{a,NULL}}"`))
 	db.exec("DELETE FROM orders WHERE id = 50")
 	must(t, says(p, "verify shop", true, "shop.notes equals the source\n", "shop.orders equals the source, apart from 1 row in flight"))
 

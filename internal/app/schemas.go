@@ -22,13 +22,14 @@ import (
 const describeTimeout = 10 * time.Second
 
 // describe asks a source for its tables.
-func (o Options) describe(ctx context.Context, source project.Source) ([]project.SourceTable, error) {
+func (o Options) describe(ctx context.Context, p *project.Project, source project.Source) ([]project.SourceTable, error) {
 	config, err := o.sourceConfig(source)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
+	config.Known = knownSchemas(p, source)
 	selection, err := capture.Describe(ctx, config)
 	var tables []project.SourceTable
 	for _, t := range selection.Tables {
@@ -41,6 +42,14 @@ func (o Options) describe(ctx context.Context, source project.Source) ([]project
 	return tables, err
 }
 
+func knownSchemas(p *project.Project, source project.Source) map[string]table.Schema {
+	schemas := map[string]table.Schema{}
+	for _, t := range p.Snapshots[source.Name] {
+		schemas[t.Name] = t.Schema
+	}
+	return schemas
+}
+
 // RefreshSnapshots writes the schemas of a project's sources to schemas/sources/, and returns the sources
 // whose files changed. Unless all is set, it asks only the sources that have a URL and no file yet.
 func RefreshSnapshots(ctx context.Context, options Options, p *project.Project, all bool) (changed []string, err error) {
@@ -49,7 +58,7 @@ func RefreshSnapshots(ctx context.Context, options Options, p *project.Project, 
 			continue
 		}
 		wrote := false
-		tables, failure := options.describe(ctx, source)
+		tables, failure := options.describe(ctx, p, source)
 		if failure == nil {
 			wrote, failure = project.WriteSnapshot(options.Dir, source.Name, tables)
 		}
@@ -64,7 +73,7 @@ func RefreshSnapshots(ctx context.Context, options Options, p *project.Project, 
 // is left to capture, which tries again, so its error only helps to explain others.
 func (n *node) describeSources(ctx context.Context, p *project.Project) (_ *project.Project, unanswered error) {
 	for _, source := range p.Sources {
-		tables, err := n.describe(ctx, source)
+		tables, err := n.describe(ctx, p, source)
 		if unanswered = errors.Join(unanswered, err); err == nil {
 			p = n.withSnapshot(p, source.Name, tables)
 		}

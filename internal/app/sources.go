@@ -37,7 +37,7 @@ func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
 
 func (n *node) captureConfig(ctx context.Context, source project.Source) (capture.Config, error) {
 	config, err := n.sourceConfig(source)
-	if err == nil {
+	if config.Known = knownSchemas(n.project().Project, source); err == nil {
 		config.Kafka, config.Registry, err = n.streams(ctx)
 	}
 	return config, err

@@ -33,6 +33,10 @@ type worker struct {
 	retried time.Time
 }
 
+func (w *worker) failing() bool {
+	return !w.stopped && w.failure != nil && (w.retried.IsZero() || time.Since(w.retried) < mended)
+}
+
 // reconcile starts and stops units so that exactly these run, until ctx ends. It does not wait for them.
 func (s *supervisor) reconcile(ctx context.Context, units []unit) {
 	s.mu.Lock()
@@ -95,14 +99,14 @@ func (s *supervisor) failure(p part) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range Roles() {
-		if w := s.running[unitID{role(name), p}]; w != nil && !w.stopped && w.failure != nil && (w.retried.IsZero() || time.Since(w.retried) < mended) {
+		if w := s.running[unitID{role(name), p}]; w != nil && w.failing() {
 			return w.failure
 		}
 	}
 	return nil
 }
 
-// retryNow makes the next reconcile start again those of a part's units that wait after a failure.
+// retryNow makes the next reconcile start again those of a part's units that are failing.
 func (s *supervisor) retryNow(p part) {
 	if s == nil {
 		return
@@ -110,7 +114,7 @@ func (s *supervisor) retryNow(p part) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, w := range s.running {
-		if id.part == p && w.failure != nil && w.retried.IsZero() {
+		if id.part == p && w.failing() {
 			w.stopped = true
 			w.stop()
 		}

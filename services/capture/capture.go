@@ -14,6 +14,7 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
 )
 
 // Config sets up the capture of one source.
@@ -24,6 +25,8 @@ type Config struct {
 	// Tables holds names and globs, each TABLE or NAMESPACE.TABLE. None means every table.
 	Tables []string
 	Hiding Hiding
+	// Known holds, by table, the columns that others expect. It is for a [Recaller].
+	Known map[string]table.Schema
 	// Outbox may be nil.
 	Outbox *Outbox
 

@@ -30,8 +30,11 @@ type hiddenTable struct {
 	*mask
 }
 
-// hide returns the source itself if nothing is hidden.
-func (c Config) hide(source Source) Source {
+// prepare makes an opened source follow the config. It returns the source itself if nothing is hidden.
+func (c Config) prepare(source Source) Source {
+	for name, schema := range c.Known {
+		recall(source, name, schema)
+	}
 	h := c.Hiding
 	if len(h.Exclude)+len(h.Hash) == 0 {
 		return source

@@ -29,7 +29,7 @@ func Describe(ctx context.Context, config Config) (Selection, error) {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}
 	defer source.Close()
-	chosen, err := config.survey(ctx, config.hide(source), nil)
+	chosen, err := config.survey(ctx, config.prepare(source), nil)
 	if err != nil {
 		return Selection{}, fmt.Errorf("describe %s: %w", config.Name, err)
 	}

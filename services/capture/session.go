@@ -95,7 +95,7 @@ func (s *session) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.source = s.hide(source)
+	s.source = s.prepare(source)
 	if s.producer, err = s.Kafka.Client(kgo.RecordDeliveryTimeout(deliveryPatience), kgo.MaxBufferedRecords(4*s.ChunkRows+10_000)); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (s *session) start(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range s.tables {
-		recall(source, t.Name, t.Schema)
+		recall(source, t.Name.Table, t.Schema)
 	}
 	if err := s.recallEvents(ctx); err != nil {
 		return err

@@ -77,8 +77,8 @@ func (v Verification) compare(ctx context.Context, theirs Copy) (c Comparison, e
 		return c, err
 	}
 	defer source.Close()
-	recall(source, sourceName(state), theirs.Schema)
-	source = v.hide(source)
+	recall(source, theirs.Name.Table, theirs.Schema)
+	source = v.prepare(source)
 	described, err := describeOne(ctx, source, sourceName(state))
 	if err != nil {
 		return c, err

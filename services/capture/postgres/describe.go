@@ -45,7 +45,7 @@ FROM unnest($1::oid[]) store`
 
 func (s *source) describe(c *catalog, r *relation) capture.Table {
 	t := capture.Table{
-		Name: r.name(), Schema: s.layout(c, r, r.logged(), s.companions.of(r.name())).shape.Schema, Key: s.key(r), Storage: storageOf(c, r).String(), Unfit: s.unfit(r),
+		Name: r.name(), Schema: s.layout(c, r, r.logged(), s.companions.of(r.Name)).shape.Schema, Key: s.key(r), Storage: storageOf(c, r).String(), Unfit: s.unfit(r),
 	}
 	for _, col := range r.columns {
 		if col.Generated {

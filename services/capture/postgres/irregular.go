@@ -20,23 +20,23 @@ const companionSuffix = "_text"
 // errIrregular means that a row needs a companion that its layout lacks, and that a new layout would have.
 var errIrregular = fmt.Errorf("%w: an array has a shape that needs a further column", capture.ErrNotYet)
 
-// companions knows the array columns that have one. It is safe for concurrent use.
+// companions knows the array columns that have one, by table. It is safe for concurrent use.
 type companions struct {
 	mu      sync.Mutex
-	columns map[capture.TableName][]string
+	columns map[string][]string
 }
 
-func (c *companions) of(name capture.TableName) []string {
+func (c *companions) of(name string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.columns[name]
 }
 
-func (c *companions) add(name capture.TableName, column string) {
+func (c *companions) add(name string, column string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.columns == nil {
-		c.columns = map[capture.TableName][]string{}
+		c.columns = map[string][]string{}
 	}
 	if !slices.Contains(c.columns[name], column) {
 		c.columns[name] = append(slices.Clip(c.columns[name]), column)
@@ -53,7 +53,7 @@ func withCompanions(schema table.Schema) (columns []string) {
 	return columns
 }
 
-func (s *source) Recall(name capture.TableName, schema table.Schema) {
+func (s *source) Recall(name string, schema table.Schema) {
 	for _, column := range withCompanions(schema) {
 		s.companions.add(name, column)
 	}
@@ -85,7 +85,7 @@ func (l *layout) irregular(row table.Row, fields []field, i int) error {
 	case !exact:
 		return l.inexact(fields, i)
 	case l.companion[i] == 0:
-		l.companions.add(l.shape.Name, l.columns[i].Name)
+		l.companions.add(l.shape.Name.Table, l.columns[i].Name)
 		return errIrregular
 	}
 	row[l.companion[i]] = table.String(fields[i].text)
@@ -97,7 +97,7 @@ func (l *layout) unchangedCompanions(unchanged []int) ([]int, error) {
 	for _, i := range unchanged {
 		if l.companion[i] != 0 {
 			unchanged = append(unchanged, l.companion[i])
-		} else if l.mayHaveCompanion(i) && slices.Contains(l.companions.of(l.shape.Name), l.columns[i].Name) { // a chunk found the need
+		} else if l.mayHaveCompanion(i) && slices.Contains(l.companions.of(l.shape.Name.Table), l.columns[i].Name) { // a chunk found the need
 			return nil, errIrregular
 		}
 	}
@@ -110,7 +110,7 @@ func (st *stream) widen(event capture.Event) bool {
 		if l.shape == event.Shape && errors.Is(event.Fault, errIrregular) {
 			wider := *l
 			wider.shape = &capture.Shape{Name: l.shape.Name, Schema: slices.Clone(l.shape.Schema[:len(l.columns)])}
-			wider.addCompanions(l.companions.of(l.shape.Name))
+			wider.addCompanions(l.companions.of(l.shape.Name.Table))
 			st.layouts[oid] = &wider
 			return true
 		}

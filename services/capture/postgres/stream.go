@@ -135,7 +135,7 @@ func (st *stream) define(ctx context.Context, message *pglogrepl.RelationMessage
 		nested := slices.ContainsFunc(r.columns, func(c column) bool { return c.Nested && c.Name == sent.Name })
 		columns[i] = column{Name: sent.Name, Type: sent.DataType, Modifier: sent.TypeModifier, Nested: nested}
 	}
-	l := st.source.layout(c, r, columns, st.source.companions.of(r.name()))
+	l := st.source.layout(c, r, columns, st.source.companions.of(r.Name))
 	l.arena = &st.rows.arena
 	st.layouts[message.RelationID] = l
 	return nil
