@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/project"
 	"example.com/sluice/services/capture"
+	"example.com/sluice/services/capture/mongodb"
 	"example.com/sluice/services/capture/mysql"
 	"example.com/sluice/services/capture/postgres"
 )
@@ -29,10 +30,22 @@ func (o Options) sourceConfig(source project.Source) (capture.Config, error) {
 		config.Open = postgres.Opener(postgres.Config{URL: source.URL.Reveal(), AsString: source.AsString})
 	case scheme == "mysql" || scheme == "mariadb":
 		config.Open = mysql.Opener(mysql.Config{URL: source.URL.Reveal(), AsString: source.AsString})
+	case scheme == "mongodb" || scheme == "mongodb+srv":
+		config.Open = mongodb.Opener(mongoConfig(source))
 	default:
-		return config, fmt.Errorf("the url of source %s does not begin with postgres://, mysql:// or mariadb://", source.Name)
+		return config, fmt.Errorf("the url of source %s does not begin with postgres://, mysql://, mariadb:// or mongodb://", source.Name)
 	}
 	return config, nil
+}
+
+func mongoConfig(source project.Source) mongodb.Config {
+	config := mongodb.Config{URL: source.URL.Reveal(), Tables: source.Tables, Fields: map[string][]mongodb.Field{}}
+	for collection, fields := range source.Fields {
+		for _, field := range fields {
+			config.Fields[collection] = append(config.Fields[collection], mongodb.Field(field))
+		}
+	}
+	return config
 }
 
 func (n *node) captureConfig(ctx context.Context, source project.Source) (capture.Config, error) {

@@ -69,6 +69,8 @@ type Source struct {
 	AsString, PII []string
 	// History names the tables whose every change is kept, in TABLE_history.
 	History []string
+	// Fields are by collection.
+	Fields map[string][]Field
 	Hiding
 	Outbox              Outbox
 	SnapshotConnections int

@@ -106,8 +106,8 @@ func webURL(v document.Value) Secret {
 
 // sourceURL leaves all but the scheme to the driver, whose URLs may name several hosts.
 func sourceURL(v document.Value) Secret {
-	return document.Secret(v, "a URL that begins with postgres://, mysql:// or mariadb://", func(s string) (Secret, bool) {
+	return document.Secret(v, "a URL that begins with postgres://, mysql://, mariadb:// or mongodb://", func(s string) (Secret, bool) {
 		scheme, _, found := strings.Cut(s, "://")
-		return Secret(s), found && slices.Contains([]string{"postgres", "postgresql", "mysql", "mariadb"}, scheme)
+		return Secret(s), found && slices.Contains([]string{"postgres", "postgresql", "mysql", "mariadb", "mongodb", "mongodb+srv"}, scheme)
 	})
 }

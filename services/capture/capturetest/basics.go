@@ -42,7 +42,7 @@ func records(t *trial) {
 	var got []string
 	began := time.Now().Add(-time.Second)
 	t.OnChange = func(_ string, c change.Change) {
-		got = append(got, fmt.Sprintf("%s %v %v from %v", c.Op, c.Key, c.Row, c.OldKey))
+		got = append(got, fmt.Sprintf("%s %v %v from %v", c.Op, c.Key, t.shown(c), c.OldKey))
 		if c.Committed.Before(began) || c.Committed.After(time.Now()) || (c.Transaction == "") != (c.Op == change.Read) {
 			t.Errorf("change %s has the time %v and the transaction %q", c.Op, c.Committed, c.Transaction)
 		}
@@ -56,13 +56,28 @@ func records(t *trial) {
 		"r [1] [1 0 first] from []", "u [1] [1 1 a] from []", "d [1] [] from []", "c [2] [2 1 a] from [1]",
 		"c [3] [3 3 b] from []", "d [3] [] from []", "t [] [] from []",
 	}
+	deletes := 2
+	if _, ok := t.db.(Documents); ok {
+		want[3], want[6], deletes = "c [2] [2 1 a] from []", "d [2] [] from []", 3
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the changes are\n%q, and should be\n%q", got, want)
 	}
 	state, _ := t.Cut.Table(table.Name{Dataset: t.Config.Name, Table: accounts})
-	if n := state.Ends[0] + state.Ends[1]; n != int64(len(want))+2 {
-		t.Errorf("the topic has %d records; want one for each change, and a tombstone for each of the 2 deletes", n)
+	if n := state.Ends[0] + state.Ends[1]; n != int64(len(want)+deletes) {
+		t.Errorf("the topic has %d records; want one for each change, and a tombstone for each of the %d deletes", n, deletes)
 	}
+}
+
+// shown returns the columns of a change's row that the replica shows.
+func (r *Replica) shown(c change.Change) (row table.Row) {
+	if r.Only == nil || len(c.Row) == 0 {
+		return c.Row
+	}
+	for _, name := range r.Only {
+		row = append(row, c.Row[c.Schema.Index(name)])
+	}
+	return row
 }
 
 func newTable(t *trial) {

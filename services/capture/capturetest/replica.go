@@ -19,6 +19,8 @@ type Replica struct {
 	// AtCut, if set, is called after each, and OnChange with each change that is applied.
 	AtCut    func() error
 	OnChange func(table string, c change.Change)
+	// Only, if set, names the columns that the replica shows of each table.
+	Only []string
 
 	cluster *kafka.Cluster
 	source  string
@@ -127,10 +129,14 @@ func (r *Replica) advance(ctx context.Context, t *copied, cut change.Cut, state 
 
 // Schema returns the columns that users see of a table.
 func (r *Replica) Schema(name string) table.Schema {
-	if t := r.tables[name]; t != nil {
+	switch t := r.tables[name]; {
+	case t == nil:
+		return nil
+	case r.Only != nil:
+		return t.schema.Pick(r.Only...)
+	default:
 		return t.schema.Visible()
 	}
-	return nil
 }
 
 // Rows returns a table's rows in no order, and whether it has had a whole snapshot.

@@ -25,6 +25,14 @@ type Database interface {
 	PurgeLog() error
 }
 
+// Documents is a Database of documents. Each has a key that never changes, so a row moves by a delete and an
+// insert, and a table that is created with no key gets a generated one. A Truncate deletes every row.
+// Tables may have columns besides the [Columns], and the key of one that is keyed by id must print as id does.
+type Documents interface {
+	Database
+	Documents()
+}
+
 // Columns are those of every table in the suite.
 var Columns = table.Schema{
 	{Name: "id", Type: table.Of(table.KindInt64)},
@@ -60,6 +68,9 @@ func Run(t *testing.T, newDatabase func(*testing.T) Database) {
 			kafkatest.Each(t, func(t *testing.T, cluster *kafka.Cluster) {
 				db := newDatabase(t)
 				tr := &trial{T: t, Rig: NewRig(t, cluster, db.Open), db: db}
+				if _, ok := db.(Documents); ok {
+					tr.Only = Columns.Names()
+				}
 				tr.Must(db.Create(accounts, true))
 				tr.Must(db.Create(ledger, false))
 				c.test(tr)

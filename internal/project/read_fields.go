@@ -1,0 +1,98 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project/document"
+	"example.com/sluice/internal/table"
+)
+
+// Field is a column that holds one value of each document in a collection.
+type Field struct {
+	Name string
+	// Path leads through embedded documents, by names between dots. It defaults to Name.
+	Path string
+	Type table.Type
+}
+
+func isMongoURL(url string) bool {
+	return strings.HasPrefix(url, "mongodb://") || strings.HasPrefix(url, "mongodb+srv://")
+}
+
+// readFields reads the declared fields of a source whose other keys have been read.
+func (s *Source) readFields(v, asString document.Value) {
+	url := s.URL.Reveal()
+	if asString.Given() && isMongoURL(url) {
+		asString.Faultf("as_string does not apply to MongoDB; declare a field of the type JSON")
+	}
+	if v.Given() && url != "" && !isMongoURL(url) {
+		v.Faultf("fields is for MongoDB; the tables of other sources have their own columns")
+	}
+	for _, e := range v.Entries() {
+		if !model.MatchTable(s.patterns(), e.Key) {
+			e.Faultf("fields has %s, which tables does not cover%s", table.Quote(e.Key), fault.DidYouMean(e.Key, s.patterns()))
+		}
+		if s.Fields == nil {
+			s.Fields = map[string][]Field{}
+		}
+		for _, item := range e.Value.Items() {
+			field := readField(item)
+			if field.Name != "" && slices.ContainsFunc(s.Fields[e.Key], func(f Field) bool { return strings.EqualFold(f.Name, field.Name) }) {
+				item.Faultf("field %q is listed twice", field.Name)
+			}
+			s.Fields[e.Key] = append(s.Fields[e.Key], field)
+		}
+	}
+}
+
+func readField(v document.Value) (field Field) {
+	v.Fields(func(f *document.Fields) {
+		field.Name, _ = document.Parsed(f.Need("name", "the column's name"), parseFieldName)
+		field.Type, _ = document.Parsed(f.Need("type", "such as STRING or INT64"), parseFieldType)
+		path, _ := document.Parsed(f.Get("path"), parseFieldPath)
+		field.Path = cmp.Or(path, field.Name)
+	})
+	return field
+}
+
+func parseFieldName(name string) (string, error) {
+	switch {
+	case strings.EqualFold(name, "_id") || strings.EqualFold(name, "document"):
+		return "", fmt.Errorf("every collection has a column %s; choose another name, and write path: %s", strings.ToLower(name), name)
+	case strings.Contains(name, "."):
+		return "", fmt.Errorf("a column's name has no dot; choose another, and write path: %s", table.Quote(name))
+	}
+	return name, model.CheckColumnName(name)
+}
+
+func parseFieldPath(path string) (string, error) {
+	if slices.Contains(strings.Split(path, "."), "") {
+		return "", errors.New("write names between dots, such as address.city")
+	}
+	return path, nil
+}
+
+func parseFieldType(text string) (table.Type, error) {
+	t, err := parseType(text)
+	if err != nil {
+		return t, err
+	}
+	kind := t.Kind
+	if kind == table.KindArray {
+		kind = t.Elem.Kind
+	}
+	switch kind {
+	case table.KindStruct:
+		return t, errors.New("a field cannot be a STRUCT; make it JSON, or give each of its parts a field with a path")
+	case table.KindTime, table.KindDatetime, table.KindInterval:
+		return t, fmt.Errorf("MongoDB has no %s; a date is a TIMESTAMP", kind)
+	default:
+		return t, nil
+	}
+}

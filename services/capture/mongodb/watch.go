@@ -1,0 +1,74 @@
+package mongodb
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"example.com/sluice/services/capture"
+)
+
+// watchList gives, by name, the id of each collection that the stream follows. Once stored it is never changed.
+type watchList map[string]string
+
+func (w watchList) names() []string { return slices.AppendSeq([]string{}, maps.Keys(w)) }
+
+// Watch turns post-images on where they are off. Without them an update's event has only the difference.
+func (s *source) Watch(ctx context.Context, tables []capture.TableName) (altered bool, err error) {
+	s.mu.Lock()
+	described := s.described
+	s.mu.Unlock()
+	list := make(watchList, len(tables))
+	for _, name := range tables {
+		c := described[name.Table]
+		list[name.Table] = c.id()
+		if c.lacksImages() {
+			if err := s.keepImages(ctx, c.Name); err != nil {
+				return false, err
+			}
+			altered = true
+		}
+	}
+	if !maps.Equal(list, *s.watched.Load()) {
+		s.watched.Store(&list)
+	}
+	return altered, nil
+}
+
+// lockMillis bounds each wait for a collection's lock, since its writers queue behind that wait.
+const lockMillis = 500
+
+func (s *source) keepImages(ctx context.Context, name string) error {
+	command := bson.D{
+		{Key: "collMod", Value: name},
+		{Key: "changeStreamPreAndPostImages", Value: bson.D{{Key: "enabled", Value: true}}},
+		{Key: "maxTimeMS", Value: lockMillis},
+	}
+	_, err := retry(ctx, func(ctx context.Context) (bson.Raw, error) {
+		ctx, cancel := withoutDeadline(ctx)
+		defer cancel()
+		return s.db.RunCommand(ctx, command).Raw()
+	})
+	if err != nil && !hasCode(err, codeNamespaceNotFound) {
+		return fmt.Errorf("turn on the post-images of %s: %w; run %s", s.tableName(name), err, s.imagesCommand(name))
+	}
+	return nil
+}
+
+// withoutDeadline returns a context that ends with ctx but does not say when. It is for a command that has
+// its own maxTimeMS, to which the driver would add a second.
+func withoutDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	plain, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, cancel)
+	return plain, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (s *source) imagesCommand(name string) string {
+	return fmt.Sprintf("db.getSiblingDB(%s).runCommand({collMod: %s, changeStreamPreAndPostImages: {enabled: true}})", quote(s.db.Name()), quote(name))
+}
