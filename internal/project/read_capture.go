@@ -70,14 +70,10 @@ func readHidden(v document.Value) []string {
 
 // hidden returns a table's columns as capture leaves them, given a snapshot that may be from before they were hidden.
 func (h Hiding) hidden(name string, schema table.Schema) table.Schema {
-	fits := func(pattern, name string) bool {
-		ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a malformed glob has been reported
-		return ok || strings.EqualFold(pattern, name)
-	}
 	listed := func(entries []string, c table.Column) bool {
 		return slices.ContainsFunc(entries, func(entry string) bool {
 			t, column := splitColumn(entry)
-			return fits(t, name) && fits(column, c.Name)
+			return fitsName(t, name) && fitsName(column, c.Name)
 		})
 	}
 	schema = slices.DeleteFunc(slices.Clone(schema), func(c table.Column) bool { return listed(h.Exclude, c) })
@@ -109,4 +105,10 @@ func (p *Project) checkHiding(source Source, faults *fault.List) {
 			}
 		}
 	}
+}
+
+// fitsName matches a part of an entry in exclude or hash.
+func fitsName(pattern, name string) bool {
+	ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a malformed glob has been reported
+	return ok || strings.EqualFold(pattern, name)
 }

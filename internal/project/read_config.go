@@ -109,7 +109,7 @@ func (s *Source) read(f *document.Fields) {
 	s.Retention = duration(f.Get("retention"))
 	s.AsString, s.PII = readSourceColumns(f.Get("as_string")), readSourceColumns(f.Get("pii"))
 	s.readCapture(f)
-	s.readFields(f.Get("fields"), f.Get("as_string"))
+	s.readFields(f)
 	history := f.Get("history")
 	s.History = history.Names()
 	for _, name := range s.History {

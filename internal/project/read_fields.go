@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,10 +27,10 @@ func isMongoURL(url string) bool {
 }
 
 // readFields reads the declared fields of a source whose other keys have been read.
-func (s *Source) readFields(v, asString document.Value) {
-	url := s.URL.Reveal()
-	if asString.Given() && isMongoURL(url) {
-		asString.Faultf("as_string does not apply to MongoDB; declare a field of the type JSON")
+func (s *Source) readFields(f *document.Fields) {
+	v, url := f.Get("fields"), s.URL.Reveal()
+	if len(s.AsString) > 0 && isMongoURL(url) {
+		f.Get("as_string").Faultf("as_string does not apply to MongoDB; declare a field of the type JSON")
 	}
 	if v.Given() && url != "" && !isMongoURL(url) {
 		v.Faultf("fields is for MongoDB; the tables of other sources have their own columns")
@@ -49,6 +50,39 @@ func (s *Source) readFields(v, asString document.Value) {
 			s.Fields[e.Key] = append(s.Fields[e.Key], field)
 		}
 	}
+	if isMongoURL(url) || v.Given() {
+		s.checkCopies(f, "exclude", s.Exclude)
+		s.checkCopies(f, "hash", s.Hash)
+	}
+}
+
+// checkCopies refuses to hide a column whose value the document would still show.
+func (s *Source) checkCopies(f *document.Fields, key string, entries []string) {
+	for _, entry := range entries {
+		collections, rest := splitColumn(entry)
+		column, member := splitColumn(rest)
+		check := func(collection string, field Field) {
+			if at := strings.TrimSuffix(field.Path+"."+member, "."); fitsName(column, field.Name) && !s.hidesInDocument(collection, at) {
+				f.Get(key).Faultf("%s hides only a copy of a value; also list %s.document.%s", table.Quote(entry), collection, at)
+			}
+		}
+		check(collections, Field{Name: "_id", Path: "_id"})
+		for _, collection := range slices.Sorted(maps.Keys(s.Fields)) {
+			for _, field := range s.Fields[collection] {
+				if fitsName(collections, collection) {
+					check(collection, field)
+				}
+			}
+		}
+	}
+}
+
+func (h Hiding) hidesInDocument(collection, at string) bool {
+	return slices.ContainsFunc(slices.Concat(h.Exclude, h.Hash), func(entry string) bool {
+		name, rest := splitColumn(entry)
+		column, member := splitColumn(rest)
+		return fitsName(name, collection) && fitsName(column, "document") && (member == "" || strings.HasPrefix(at+".", member+"."))
+	})
 }
 
 func readField(v document.Value) (field Field) {

@@ -80,6 +80,19 @@ func (s *source) read(ctx context.Context, request capture.ChunkRequest) (captur
 	return chunk, err
 }
 
+// branch shares its source's pool of connections.
+type branch struct{ *source }
+
+func (branch) Close() {}
+
+// Branch implements [capture.Brancher].
+func (s *source) Branch(context.Context) (capture.Branch, error) { return branch{s}, nil }
+
+// EstimateRows implements [capture.Estimator].
+func (s *source) EstimateRows(ctx context.Context, name capture.TableName) (int64, error) {
+	return s.db.Collection(name.Table).EstimatedDocumentCount(ctx)
+}
+
 // reading gathers the rows of a chunk.
 type reading struct {
 	from              *mongo.Collection

@@ -133,6 +133,10 @@ func TestTheOplogIsMeasured(t *testing.T) {
 		t.Errorf("behind one insert of 100 KB: %+v, %v", r, err)
 	}
 
+	if n, err := source.(capture.Estimator).EstimateRows(t.Context(), capture.TableName{Namespace: "shop", Table: "c"}); n != 2 {
+		t.Errorf("the collection is estimated at %d rows: %v", n, err)
+	}
+
 	s.overrunOplog()
 	if _, err := retained(); !errors.Is(err, capture.ErrGap) {
 		t.Errorf("behind the oplog's start: %v; want a gap", err)
