@@ -89,7 +89,8 @@ func (s *MySQLServer) Start(options ...string) {
 		s.t.Fatal(err)
 	}
 	log := filepath.Join(s.Data, "..", "server.err")
-	s.process = exec.Command(program, append([]string{
+	s.process = exec.Command("setpriv", append([]string{
+		"--pdeathsig=KILL", program, // so that it does not outlive a test process that is killed
 		"--defaults-file=" + s.template("my.cnf"), "--datadir=" + s.Data, "--port=" + port, "--log-error=" + log,
 		"--server-id=" + strconv.FormatInt(s.id, 10), "--innodb-buffer-pool-size=32M", "--innodb-flush-log-at-trx-commit=2",
 	}, options...)...)

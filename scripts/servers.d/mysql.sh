@@ -30,7 +30,6 @@ innodb_flush_log_at_trx_commit = 0
 innodb_flush_method = nosync
 innodb_doublewrite = OFF
 innodb_use_native_aio = OFF
-innodb_file_per_table = OFF
 innodb_log_writer_threads = OFF
 innodb_redo_log_capacity = 32M
 CONF

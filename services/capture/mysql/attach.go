@@ -117,7 +117,7 @@ func (s *source) follow(ctx context.Context, at place, from capture.Boundary, en
 	s.stream, s.shift, s.head = st, at.shift, 0
 	s.notes.setRevisions(at.Revisions)
 	err = st.dump.conn.during(ctx, func() error {
-		for first := true; first || st.transaction == nil && st.at.commit() < position(at.shift, end.number(), end.size); first = false {
+		for first := true; first || st.at.began == 0 || st.transaction == nil && st.at.commit() < position(at.shift, end.number(), end.size); first = false {
 			if err := st.step(ctx); err != nil {
 				return st.failure(err)
 			}

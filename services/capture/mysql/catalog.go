@@ -121,18 +121,3 @@ func readUniqueIndexes(c *conn, where string) (map[string][][]keyPart, error) {
 	}
 	return indexes, err
 }
-
-// readCascades returns, for each table, the foreign keys by which the server changes its rows.
-func readCascades(c *conn) (map[string][]string, error) {
-	rows, err := c.query(`SELECT TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS
-		WHERE CONSTRAINT_SCHEMA = DATABASE() ORDER BY CONSTRAINT_NAME`)
-	cascades := map[string][]string{}
-	for _, row := range rows {
-		for i, event := range []string{"DELETE", "UPDATE"} {
-			if rule := row[2+i]; rule == "CASCADE" || rule == "SET NULL" {
-				cascades[row[0]] = append(cascades[row[0]], row[1]+" (ON "+event+" "+rule+")")
-			}
-		}
-	}
-	return cascades, err
-}

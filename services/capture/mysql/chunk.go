@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -15,23 +14,35 @@ import (
 
 // chunker reads chunks on a connection of its own, which waits only briefly for locks.
 type chunker struct {
-	conn  *conn
-	arena arena
+	source *source
+	conn   *conn
+	arena  arena
 	// scan is the query that is reading a table with no key, if one is.
 	scan *scan
 	// nextLock is when such a table may be locked again, after an attempt has held up its writers in vain.
 	nextLock time.Time
 }
 
-func (k *chunker) close() {
+var _ capture.Brancher = (*source)(nil)
+
+func (s *source) Branch(ctx context.Context) (capture.Branch, error) {
+	c, err := s.connectBriefly(ctx)
+	return &chunker{source: s, conn: c}, err
+}
+
+func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (capture.Chunk, error) {
+	return s.chunks.ReadChunk(ctx, request)
+}
+
+func (k *chunker) Close() {
 	if k.conn != nil {
 		k.conn.close()
 	}
 	k.conn, k.scan = nil, nil
 }
 
-func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (chunk capture.Chunk, err error) {
-	k, r := &s.chunks, s.described[request.Table.Name.Table]
+func (k *chunker) ReadChunk(ctx context.Context, request capture.ChunkRequest) (chunk capture.Chunk, err error) {
+	s, r := k.source, k.source.described[request.Table.Name.Table]
 	if r == nil || !s.layoutOf(r).shape.Schema.Equal(request.Table.Schema) {
 		return chunk, errRedefined
 	}
@@ -39,7 +50,7 @@ func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (c
 	if goesOn && (k.scan == nil || k.scan.table != r.name) {
 		return chunk, errors.New("the query that was reading it has ended; the next start reads it again")
 	} else if !goesOn && k.scan != nil {
-		k.close()
+		k.Close()
 	}
 	if k.conn == nil {
 		if k.conn, err = s.connectBriefly(ctx); err != nil {
@@ -48,14 +59,14 @@ func (s *source) ReadChunk(ctx context.Context, request capture.ChunkRequest) (c
 	}
 	err = k.conn.during(ctx, func() (err error) {
 		if len(r.key) == 0 {
-			chunk, err = s.readScan(ctx, r, request)
+			chunk, err = k.readScan(ctx, r, request)
 		} else {
-			chunk, err = s.readKeyed(ctx, r, request)
+			chunk, err = k.readKeyed(ctx, r, request)
 		}
 		return err
 	})
 	if err != nil {
-		k.close()
+		k.Close()
 	}
 	switch {
 	case denied(err):
@@ -88,8 +99,9 @@ func (s *source) connectBriefly(ctx context.Context) (*conn, error) {
 func (s *source) pin(r *relation) string { return "SELECT * FROM " + s.quoted(r) + " LIMIT 0" }
 
 // pinnedLayout returns the layout of a pinned table, which must be as it was described.
-func (s *source) pinnedLayout(ctx context.Context, r *relation) (*layout, error) {
-	now, err := readCatalog(s.chunks.conn, r.name)
+func (k *chunker) pinnedLayout(ctx context.Context, r *relation) (*layout, error) {
+	s := k.source
+	now, err := readCatalog(k.conn, r.name)
 	if err != nil {
 		return nil, err
 	} else if !r.equal(now[r.name]) {
@@ -114,15 +126,15 @@ func (l *layout) selected() []string {
 	return list
 }
 
-func (s *source) readKeyed(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
-	c, chunk := s.chunks.conn, capture.Chunk{Cursor: request.After}
+func (k *chunker) readKeyed(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
+	s, c, chunk := k.source, k.conn, capture.Chunk{Cursor: request.After}
 	if err := s.awaitStreamed(ctx, c); err != nil {
 		return chunk, err
 	}
 	if err := c.exec("START TRANSACTION READ ONLY", s.pin(r)); err != nil {
 		return chunk, err
 	}
-	l, err := s.pinnedLayout(ctx, r)
+	l, err := k.pinnedLayout(ctx, r)
 	if err != nil {
 		return chunk, err
 	}
@@ -140,7 +152,7 @@ func (s *source) readKeyed(ctx context.Context, r *relation, request capture.Chu
 	if err != nil {
 		return chunk, err
 	}
-	last, err := l.collect(&s.chunks.arena, rows, &chunk, request)
+	last, err := l.collect(&k.arena, rows, &chunk, request)
 	if err == nil && !chunk.Last {
 		err = rows.skip()
 	}
@@ -151,23 +163,4 @@ func (s *source) readKeyed(ctx context.Context, r *relation, request capture.Chu
 		chunk.Cursor = key.cursor(last)
 	}
 	return chunk, c.exec("ROLLBACK")
-}
-
-// collect adds rows to a chunk until it reaches a limit, or they end, which makes it the last.
-// It returns the last row as the server sent it.
-func (l *layout) collect(a *arena, rows *packets, chunk *capture.Chunk, request capture.ChunkRequest) (last []byte, err error) {
-	for size := 0; len(chunk.Rows) == 0 || len(chunk.Rows) < request.MaxRows && size < request.MaxBytes; {
-		data, err := rows.next()
-		if chunk.Last = errors.Is(err, io.EOF); chunk.Last {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		row, err := l.fromQuery(a, &reader{data: data})
-		if err != nil {
-			return nil, err
-		}
-		chunk.Rows, size, last = append(chunk.Rows, row), size+row.Size(), append(last[:0], data...)
-	}
-	return last, nil
 }

@@ -130,36 +130,3 @@ func purge(conn *client.Conn) error {
 	}
 	return context.DeadlineExceeded
 }
-
-func eachFlavor(t *testing.T, test func(*testing.T, testenv.Flavor)) {
-	t.Parallel()
-	for _, flavor := range []testenv.Flavor{testenv.MySQL, testenv.MariaDB} {
-		t.Run(string(flavor), func(t *testing.T) {
-			t.Parallel()
-			test(t, flavor)
-		})
-	}
-}
-
-func connect(t testing.TB, server *testenv.MySQLServer, database string) *client.Conn {
-	t.Helper()
-	conn, err := server.Connect(database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	return conn
-}
-
-// run takes statements that end with a semicolon and white space.
-func run(conn *client.Conn, statements string) error {
-	for statement := range strings.SplitSeq(strings.ReplaceAll(statements, ";\n", "; "), "; ") {
-		if strings.TrimSpace(statement) == "" {
-			continue
-		}
-		if _, err := conn.Execute(statement); err != nil {
-			return fmt.Errorf("%.300s: %w", statement, err)
-		}
-	}
-	return nil
-}

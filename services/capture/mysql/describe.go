@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/sluice/services/capture"
 )
@@ -103,15 +102,9 @@ func (s *source) describe(r *relation, f facts) capture.Table {
 			"it is read again whole; give it a primary key if it has those", t.Name))
 	}
 	if keys := f.cascades[r.name]; len(keys) > 0 {
-		t.Warnings = append(t.Warnings, cascadeWarning(t.Name, keys)+"; "+cascadeRemedy)
+		t.Warnings = append(t.Warnings, cascadeWarning(t.Name, keys))
 	}
 	return t
-}
-
-const cascadeRemedy = "make those changes in the application, or ask for a snapshot of the table after them"
-
-func cascadeWarning(name capture.TableName, keys []string) string {
-	return fmt.Sprintf("the binary log omits the changes that foreign key %s makes to table %s", strings.Join(keys, " or "), name)
 }
 
 func (s *source) unfit(r *relation, f facts) string {
@@ -123,7 +116,7 @@ func (s *source) unfit(r *relation, f facts) string {
 	case r.engine != "InnoDB" && (!keyed || r.engine != "MyISAM" && r.engine != "Aria"):
 		return fmt.Sprintf("its engine, %s, cannot give a snapshot that agrees with the log; run ALTER TABLE %s ENGINE = InnoDB", r.engine, s.quoted(r))
 	case !keyed && !f.mayLock:
-		return "it has no key, so its snapshot must lock it for a moment; give it a primary key, or run " + s.grant("LOCK TABLES", quote(s.address.database)+".*")
+		return "it has no key, so its snapshot must lock it for a moment; give it a primary key, or else allow that; run " + s.grant("LOCK TABLES", quote(s.address.database)+".*")
 	}
 	for _, c := range r.columns {
 		if c.field().form == formUnknown {
@@ -149,6 +142,16 @@ func (s *source) strayAsString() (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+// EstimateRows gives InnoDB's guess, which MySQL refreshes daily unless it is told otherwise.
+func (s *source) EstimateRows(ctx context.Context, name capture.TableName) (rows int64, err error) {
+	err = s.control(ctx, func(c *conn) error {
+		guess, err := c.value("SELECT TABLE_ROWS FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = " + literal(name.Table))
+		rows = int64(number(guess))
+		return err
+	})
+	return rows, err
 }
 
 // watch is what the stream knows of a captured table.

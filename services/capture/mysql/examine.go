@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	_ capture.Examiner = (*source)(nil)
-	_ capture.Retainer = (*source)(nil)
+	_ capture.Examiner  = (*source)(nil)
+	_ capture.Retainer  = (*source)(nil)
+	_ capture.Estimator = (*source)(nil)
 )
 
 func (s *source) Examine(ctx context.Context, _ capture.Reader, tables []capture.TableName) ([]capture.Finding, error) {
@@ -165,12 +166,6 @@ func (s *source) retention(window time.Duration) capture.Finding {
 }
 
 func (s *source) examineTables(c *conn, tables []capture.TableName) (findings []capture.Finding, err error) {
-	var cascades map[string][]string
-	if !s.server.logsCascades {
-		if cascades, err = readCascades(c); err != nil {
-			return nil, err
-		}
-	}
 	unreadable := 0
 	for _, name := range tables {
 		// The catalog hides the columns to which the user has no right at all.
@@ -180,9 +175,6 @@ func (s *source) examineTables(c *conn, tables []capture.TableName) (findings []
 			findings = append(findings, check("SELECT", false, capture.Failed, "not all of table "+name.String()+" may be read", s.grant("SELECT", s.quoted(r))))
 		} else if err != nil {
 			return nil, err
-		}
-		if keys := cascades[name.Table]; len(keys) > 0 {
-			findings = append(findings, check("foreign keys", false, capture.Warning, cascadeWarning(name, keys), cascadeRemedy))
 		}
 	}
 	if unreadable == 0 {

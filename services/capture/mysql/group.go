@@ -83,7 +83,7 @@ func (g *group) take(e *event) error {
 		g.ending = committed
 	case replication.XA_PREPARE_LOG_EVENT:
 		onePhase, format, first, second := r.byte() != 0, int32(r.little(4)), int(r.little(4)), int(r.little(4))
-		if g.ending, g.xid = prepared, fmt.Sprintf("x'%x',x'%x',%d", r.take(first), r.take(second), format); onePhase {
+		if g.ending, g.xid = prepared, spellXID(r.take(first), r.take(second), int(format)); onePhase {
 			g.ending = committed
 		}
 	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT:

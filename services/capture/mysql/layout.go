@@ -1,7 +1,9 @@
 package mysql
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -98,4 +100,23 @@ func (l *layout) inexact(row table.Row, f *field) error {
 		what = "a date that is not in the calendar"
 	}
 	return fmt.Errorf("%s has %s in column %s; change the value, or list %s.%[3]s under the source's as_string", which, what, f.name, l.shape.Name.Table)
+}
+
+// collect adds rows to a chunk until it reaches a limit, or they end, which makes it the last.
+// It returns the last row as the server sent it.
+func (l *layout) collect(a *arena, rows *packets, chunk *capture.Chunk, request capture.ChunkRequest) (last []byte, err error) {
+	for size := 0; len(chunk.Rows) == 0 || len(chunk.Rows) < request.MaxRows && size < request.MaxBytes; {
+		data, err := rows.next()
+		if chunk.Last = errors.Is(err, io.EOF); chunk.Last {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		row, err := l.fromQuery(a, &reader{data: data})
+		if err != nil {
+			return nil, err
+		}
+		chunk.Rows, size, last = append(chunk.Rows, row), size+row.Size(), append(last[:0], data...)
+	}
+	return last, nil
 }

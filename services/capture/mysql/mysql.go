@@ -79,6 +79,7 @@ func Opener(config Config) capture.Opener {
 			return nil, err
 		}
 		s := &source{address: address, asString: config.AsString}
+		s.chunks.source = s
 		s.watched.Store(&map[string]*watch{})
 		if s.conn, err = address.connect(ctx); err != nil {
 			return nil, err
@@ -139,7 +140,7 @@ func (s server) fold(name string) string {
 func (s *source) Release(capture.Boundary) {}
 
 func (s *source) Close() {
-	s.chunks.close()
+	s.chunks.Close()
 	s.detach()
 	s.conn.close()
 }

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,19 @@ type progress struct {
 	gtids []byte
 	// last is the unshifted position at which the last one begins.
 	last uint64
+	// xids has the latest XA transactions that were committed. MariaDB counts their commits as done a moment too soon.
+	xids []string
+}
+
+const keptXIDs = 256
+
+// endXA notes that an XA transaction has been committed, or else that its name is in use again.
+func (p *progress) endXA(xid string, committed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.xids = slices.DeleteFunc(p.xids, func(other string) bool { return other == xid }); committed {
+		p.xids = append(p.xids[max(len(p.xids)-keptXIDs, 0):], xid)
+	}
 }
 
 func (p *progress) reach(at *place, read gtids) {
@@ -30,10 +44,10 @@ const streamedPatience = 100 * time.Millisecond
 // awaitStreamed returns once every later query sees what has been streamed, or else ErrNotYet.
 func (s *source) awaitStreamed(ctx context.Context, c *conn) error {
 	s.streamed.mu.Lock()
-	gtids, last := string(s.streamed.gtids), s.streamed.last
+	gtids, last, xids := string(s.streamed.gtids), s.streamed.last, slices.Clone(s.streamed.xids)
 	s.streamed.mu.Unlock()
 	for began := time.Now(); gtids != "" && ctx.Err() == nil; time.Sleep(time.Millisecond) {
-		if seen, err := sees(c, gtids, last); seen || err != nil {
+		if seen, err := sees(c, gtids, last, xids); seen || err != nil {
 			return err
 		}
 		if time.Since(began) > streamedPatience {
@@ -43,10 +57,19 @@ func (s *source) awaitStreamed(ctx context.Context, c *conn) error {
 	return ctx.Err()
 }
 
-func sees(c *conn, gtids string, last uint64) (bool, error) {
+func sees(c *conn, gtids string, last uint64, xids []string) (bool, error) {
 	if !c.mariaDB {
 		seen, err := c.value("SELECT GTID_SUBSET(" + literal(gtids) + ", @@global.gtid_executed)")
 		return seen == "1", err
+	}
+	if len(xids) > 0 {
+		prepared, err := c.query("XA RECOVER") // the format, the lengths of the two parts, and both
+		if err != nil || slices.ContainsFunc(prepared, func(row []string) bool {
+			first := min(number(row[1]), len(row[3]))
+			return slices.Contains(xids, spellXID([]byte(row[3][:first]), []byte(row[3][first:]), number(row[0])))
+		}) {
+			return false, err
+		}
 	}
 	rows, err := c.query(`SHOW STATUS LIKE 'binlog\_snapshot\_%'`) // the file, then the offset
 	if err != nil {

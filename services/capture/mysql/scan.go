@@ -29,10 +29,9 @@ const (
 
 var errBusy = fmt.Errorf("%w: it has no key, and a transaction that writes to it is still open", capture.ErrNotYet)
 
-func (s *source) readScan(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
-	k := &s.chunks
+func (k *chunker) readScan(ctx context.Context, r *relation, request capture.ChunkRequest) (capture.Chunk, error) {
 	if request.After == "" {
-		if err := s.beginScan(ctx, r); err != nil {
+		if err := k.beginScan(ctx, r); err != nil {
 			return capture.Chunk{}, err
 		}
 	}
@@ -45,10 +44,10 @@ func (s *source) readScan(ctx context.Context, r *relation, request capture.Chun
 	return chunk, err
 }
 
-func (s *source) beginScan(ctx context.Context, r *relation) error {
-	k, sc := &s.chunks, &scan{table: r.name}
+func (k *chunker) beginScan(ctx context.Context, r *relation) error {
+	s, sc := k.source, &scan{table: r.name}
 	// MySQL cannot tell where in the log a transaction's moment lies, unless no write to the table is under way.
-	err := s.whileLocked(ctx, r, func() (err error) {
+	err := k.whileLocked(ctx, r, func() (err error) {
 		if err = k.conn.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", s.pin(r)); err == nil {
 			sc.head, err = s.Head(ctx)
 		}
@@ -57,7 +56,7 @@ func (s *source) beginScan(ctx context.Context, r *relation) error {
 	if err != nil {
 		return err
 	}
-	if sc.layout, err = s.pinnedLayout(ctx, r); err != nil {
+	if sc.layout, err = k.pinnedLayout(ctx, r); err != nil {
 		return err
 	}
 	sc.rows, err = k.conn.rows("SELECT " + strings.Join(sc.layout.selected(), ", ") + " FROM " + s.quoted(r))
@@ -66,11 +65,11 @@ func (s *source) beginScan(ctx context.Context, r *relation) error {
 }
 
 // whileLocked makes a call while another connection keeps writers from a table.
-func (s *source) whileLocked(ctx context.Context, r *relation, call func() error) error {
-	if time.Now().Before(s.chunks.nextLock) {
+func (k *chunker) whileLocked(ctx context.Context, r *relation, call func() error) error {
+	if time.Now().Before(k.nextLock) {
 		return errBusy
 	}
-	c, err := s.connectBriefly(ctx)
+	c, err := k.source.connectBriefly(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,10 +77,10 @@ func (s *source) whileLocked(ctx context.Context, r *relation, call func() error
 	return c.during(ctx, func() error {
 		// The server's own patience cannot be set below a second.
 		killed, kill := make(chan error, 1), fmt.Sprint("KILL QUERY ", c.client.GetConnectionID())
-		timer := time.AfterFunc(lockPatience, func() { killed <- s.chunks.conn.exec(kill) })
-		err := c.exec("LOCK TABLES " + s.quoted(r) + " READ")
+		timer := time.AfterFunc(lockPatience, func() { killed <- k.conn.exec(kill) })
+		err := c.exec("LOCK TABLES " + k.source.quoted(r) + " READ")
 		if !timer.Stop() {
-			s.chunks.nextLock = time.Now().Add(lockInterval)
+			k.nextLock = time.Now().Add(lockInterval)
 			return errors.Join(errBusy, <-killed)
 		} else if err != nil {
 			return err

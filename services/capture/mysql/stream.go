@@ -124,9 +124,7 @@ const lostChanges = "the server could not log some changes"
 func (st *stream) rotate(e *event) error {
 	r := reader{data: e.body}
 	offset, file := r.little(8), fileNumber(string(r.data))
-	if st.transaction != nil {
-		return errors.New("the file ends within a transaction")
-	}
+	st.transaction = nil // a crash can end a file within one, which was then never committed
 	if file != st.at.file {
 		st.at.anchor, st.at.began = anchor{}, 0
 	}

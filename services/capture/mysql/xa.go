@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
@@ -13,7 +14,13 @@ import (
 // An XA transaction's rows are logged when it is prepared, and its outcome later, with a GTID of its own. The rows
 // wait until then, and count as that second transaction's.
 
+// spellXID names an XA transaction as the log's statements do, but in lower case.
+func spellXID(first, second []byte, format int) string {
+	return fmt.Sprintf("x'%x',x'%x',%d", first, second, format)
+}
+
 func (st *stream) finishXA(ctx context.Context, g *group) error {
+	st.source.streamed.endXA(g.xid, g.ending == commitsPrepared)
 	st.carriedText = ""
 	if g.ending == prepared {
 		st.at.Prepared[g.xid], st.prepared[g.xid], st.group = st.at.anchor, g, newGroup(st.source)

@@ -1,0 +1,71 @@
+package mysql
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+
+	"example.com/sluice/services/capture"
+)
+
+func FuzzRows(f *testing.F) {
+	// An INT, a DECIMAL(4,2), a TIME(3), a VARCHAR(9) and a JSON, named a to e.
+	f.Add([]byte("\x05\x03\xf6\x13\x0f\xf5\x06\x04\x02\x03\x09\x00\x04\x1f\x04\x0a\x01a\x01b\x01c\x01d\x01e"),
+		[]byte("\x00\x00\x05\x1f\x00\x01\x00\x00\x00\x81\x02\x80\x00\x01\x00\x10\x01x\x02\x00\x00\x00\x04\x01"))
+	f.Fuzz(func(t *testing.T, tableMap, rows []byte) {
+		columns, err := mappedColumns(tableMap, true)
+		if err != nil {
+			return
+		}
+		fields := make([]field, len(columns))
+		for i := range columns {
+			fields[i] = columns[i].complete(utf8Charset)
+		}
+		l, r := new(source).newLayout(capture.TableName{}, fields, nil), reader{data: rows}
+		for err = l.openRows(replication.WRITE_ROWS_EVENTv1, &r); err == nil && len(r.data) > 0; {
+			row, fault := l.fromLog(&arena{}, &r)
+			for i, v := range row {
+				if want := l.shape.Schema[i].Type.Kind; !v.IsNull() && v.Kind() != want {
+					t.Fatalf("column %d has a %s; want a %s", i, v.Kind(), want)
+				}
+			}
+			err = fault
+		}
+	})
+}
+
+func FuzzJSON(f *testing.F) {
+	f.Add([]byte("\x00\x01\x00\x0c\x00\x0b\x00\x01\x00\x05\x07\x00a"))
+	f.Add([]byte("\x0f\xf6\x04\x04\x02\x81\x02"))
+	f.Fuzz(func(t *testing.T, document []byte) {
+		if text, err := appendJSON(nil, document); err == nil && !json.Valid(text) {
+			t.Fatalf("%q is not JSON", text)
+		}
+	})
+}
+
+func FuzzStatement(f *testing.F) {
+	f.Add("ALTER TABLE t MODIFY a decimal(65,2) DEFAULT " + "1234567890123456789012345678901234567890123456789012345678901234567890123456789012345.1")
+	f.Add("INSERT INTO t SELECT * FROM u")
+	f.Add("ALTER IGNORE TABLE `t` ADD UNIQUE (a) /*")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, e := range (statement{text: text, database: "d"}).effects("d", []string{"t"}) {
+			if e.table == "t" && e.reason != "" && e.rewrote(&relation{}) == "" {
+				t.Fatalf("%+v was ignored", e)
+			}
+		}
+	})
+}
+
+func FuzzPlace(f *testing.F) {
+	f.Add(`1 7/binlog 1 2 3 4 5 6 0-1-2 {"revisions":{"a b":"0-1-1"}}`)
+	f.Fuzz(func(t *testing.T, token string) {
+		spell := func(p place) string { return string(p.appendStart(nil)) + p.gtids + p.String() }
+		if p, err := parsePlace(token); err == nil {
+			if again, err := parsePlace(spell(p)); err != nil || spell(again) != spell(p) {
+				t.Fatalf("%q was read as %+v, %v", spell(p), again, err)
+			}
+		}
+	})
+}
