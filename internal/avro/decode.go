@@ -208,6 +208,8 @@ func (n *node) fromBytes(data []byte) (table.Value, error) {
 		return table.Null, errNotUTF8
 	case kind == table.KindString:
 		return table.String(string(data)), nil
+	case kind == table.KindJSON && string(data) == Unavailable:
+		return table.JSON(`"` + Unavailable + `"`), nil
 	case kind == table.KindJSON && !isJSON(data):
 		return table.Null, errNotJSON
 	case kind == table.KindJSON:
@@ -216,6 +218,10 @@ func (n *node) fromBytes(data []byte) (table.Value, error) {
 		return table.Parse(n.Type, string(data))
 	}
 }
+
+// Unavailable is Debezium's mark for a value that a change left out. Its consumers look for this very text, so
+// it is the one text in a JSON field that need not be JSON. It is read as a JSON string.
+const Unavailable = "__debezium_unavailable_value"
 
 // isJSON is as lax as the databases that JSON values come from.
 func isJSON(text jsontext.Value) bool {

@@ -135,7 +135,7 @@ func (n *node) appendBytes(dst []byte, v table.Value) ([]byte, error) {
 		return nil, errNotUTF8
 	}
 	dst = append(binary.AppendVarint(dst, int64(len(text))), text...)
-	if v.Kind() == table.KindJSON && !isJSON(dst[len(dst)-len(text):]) {
+	if v.Kind() == table.KindJSON && text != Unavailable && !isJSON(dst[len(dst)-len(text):]) {
 		return nil, errNotJSON
 	}
 	return dst, nil

@@ -5,12 +5,13 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/table"
 )
 
 // Unavailable stands, for Debezium's consumers, in a column that kept its value. Sluice's own readers go
 // by a header instead, since a column may really hold this text.
-const Unavailable = "__debezium_unavailable_value"
+const Unavailable = avro.Unavailable
 
 // The places of the envelope's fields, and of those in its source and transaction that vary.
 const (
@@ -109,7 +110,7 @@ func image(into table.Value, row table.Row) (table.Value, error) {
 	return into, nil
 }
 
-// placeholder returns Unavailable in a form of the type, or NULL if the type has none.
+// placeholder returns Unavailable as Debezium has it for the type, or NULL if the type has none.
 func placeholder(t table.Type) table.Value {
 	switch t.Kind {
 	case table.KindString:
@@ -117,8 +118,15 @@ func placeholder(t table.Type) table.Value {
 	case table.KindBytes:
 		return table.Bytes([]byte(Unavailable))
 	case table.KindJSON:
-		return table.JSON(`"` + Unavailable + `"`)
+		return table.JSON(Unavailable)
 	case table.KindArray:
+		if t.Elem.Kind == table.KindInt64 {
+			codes := make([]table.Value, len(Unavailable))
+			for i := range codes {
+				codes[i] = table.Int64(int64(Unavailable[i]))
+			}
+			return table.Array(codes...)
+		}
 		if item := placeholder(*t.Elem); !item.IsNull() {
 			return table.Array(item)
 		}
