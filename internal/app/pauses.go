@@ -43,5 +43,5 @@ func (n *node) unpaused(ctx context.Context, units []unit) ([]unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(units, func(u unit) bool { return u.pausedIn(catalog) }), nil
+	return slices.DeleteFunc(withOrders(catalog, units), func(u unit) bool { return u.pausedIn(catalog) }), nil
 }

@@ -39,6 +39,8 @@ func (s *server) routes(roles roleSet) http.Handler {
 	control.Teardown.Handle(mux, s.teardown)
 	control.Features.Handle(mux, s.getFeatures)
 	control.Refill.Handle(mux, s.refill)
+	control.Letters.Handle(mux, s.letters)
+	control.Settle.Handle(mux, s.settle)
 
 	topics := opening(s.ingest.get, (*ingest.Service).Handler)
 	mux.Handle("GET "+ingest.Prefix, s.untilClosing(topics))

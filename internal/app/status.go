@@ -51,7 +51,7 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 	}
 	for _, topic := range v.Topics {
 		if topic.Load != project.LoadNone {
-			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus)
+			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus(topic))
 			parts = append(parts, loaders[topic.Table.Name])
 		}
 	}
@@ -104,16 +104,20 @@ func (n *node) inspect(ctx context.Context, catalog *warehouse.Catalog, p part, 
 	return status
 }
 
-func (n *node) topicStatus(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
-	cluster, err := n.kafka.get(ctx)
-	if err != nil {
+func (n *node) topicStatus(topic project.Topic) inspection {
+	return func(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
+		cluster, err := n.kafka.get(ctx)
+		if err != nil {
+			return err
+		}
+		loaded, err := load.TopicStatus(ctx, cluster, catalog, loadedTopic(topic))
+		if status.Complete, status.Behind = loaded.Complete, loaded.Behind; loaded.Complete.IsZero() {
+			status.State, status.Detail, status.Next = waiting, "nothing has been loaded yet", "sluice up"
+		} else if loaded.Letters > 0 {
+			status.Detail, status.Next = fmt.Sprintf("dead letters waiting: %d", loaded.Letters), "sluice dead-letters "+topic.Name
+		}
 		return err
 	}
-	loaded, err := load.TopicStatus(ctx, cluster, catalog, status.Name)
-	if status.Complete, status.Behind = loaded.Complete, loaded.Behind; loaded.Complete.IsZero() {
-		status.State, status.Detail, status.Next = waiting, "nothing has been loaded yet", "sluice up"
-	}
-	return err
 }
 
 // modelStatus blames the loader of the model's slowest input if that has stopped.

@@ -85,7 +85,11 @@ func (n *node) resume(ctx context.Context, request control.SteerRequest, reply c
 		if err != nil {
 			return err
 		}
-		gaps, err := load.SkipGap(ctx, config, target.name)
+		topic, err := n.findTopic(ctx, target.name)
+		if err != nil {
+			return err
+		}
+		gaps, err := load.SkipGap(ctx, config, loadedTopic(topic))
 		if err != nil {
 			return err
 		}

@@ -66,7 +66,10 @@ func (n *node) units(v *version, graph *model.Graph) []unit {
 }
 
 func (n *node) sourceLoadUnit(source project.Source) unit {
-	loaded := load.Source{Name: source.Name, History: source.History, KeepCuts: retention(source)}
+	loaded := load.Source{Name: source.Name, History: source.History, KeepCuts: retention(source), Layouts: map[string]load.Layout{}}
+	for name, layout := range source.Layouts {
+		loaded.Layouts[name] = load.Layout(layout)
+	}
 	return unit{unitID{loadRole, part{sourceKind, source.Name}}, spell(loaded), func(ctx context.Context, untilIdle bool) error {
 		config, err := n.loadConfig(ctx)
 		if err != nil {
@@ -78,7 +81,8 @@ func (n *node) sourceLoadUnit(source project.Source) unit {
 }
 
 func (n *node) topicLoadUnit(topic project.Topic) unit {
-	return unit{unitID{loadRole, part{topicKind, topic.Name}}, spell(topic.Table), func(ctx context.Context, untilIdle bool) error {
+	loaded := loadedTopic(topic)
+	return unit{unitID{loadRole, part{topicKind, topic.Name}}, spell(loaded) + topic.Schema.String(), func(ctx context.Context, untilIdle bool) error {
 		config, err := n.loadConfig(ctx)
 		if err == nil {
 			_, err = n.ingest.get(ctx)
@@ -87,7 +91,7 @@ func (n *node) topicLoadUnit(topic project.Topic) unit {
 			return err
 		}
 		config.UntilIdle = untilIdle
-		return load.RunTopic(ctx, config, load.Topic{Name: topic.Name, Schema: topic.Schema, Table: topic.Table})
+		return load.RunTopic(ctx, config, loaded)
 	}}
 }
 

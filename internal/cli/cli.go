@@ -86,7 +86,7 @@ func (c *cli) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Projects:", []*cobra.Command{c.demo(), c.initProject(), c.check(), c.doctor(), c.up(), c.status()}},
-		{"Data:", []*cobra.Command{c.publish(), c.tail(), c.query(), c.features()}},
+		{"Data:", []*cobra.Command{c.publish(), c.tail(), c.query(), c.features(), c.deadLetters()}},
 		{"Models:", []*cobra.Command{c.run(), c.explain(), c.lineage(), c.plan(), c.test(), c.runs(), c.drop()}},
 		{"Operation:", []*cobra.Command{c.pause(), c.resume(), c.cancel(), c.verify(), c.snapshot(), c.skip(), c.detach(), c.teardown()}},
 	} {

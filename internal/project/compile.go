@@ -20,7 +20,9 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 		p.checkColumns(source, "pii", source.PII, &faults)
 		p.checkColumns(source, "as_string", source.AsString, &faults)
 		p.checkHiding(source, &faults)
+		p.checkLayouts(source, &faults)
 	}
+	p.checkExpiry(graph, &faults)
 	return graph, faults.Sorted()
 }
 
@@ -63,7 +65,8 @@ func (p *Project) Inputs() model.Inputs {
 	for _, t := range p.Topics {
 		if t.Load != LoadNone {
 			inputs.Tables = append(inputs.Tables, model.Input{
-				Name: t.Table.Name, Kind: model.EventInput, Schema: t.Table.Schema, Key: t.Table.Key, AppendOnly: t.Load != LoadUpsert, PII: t.PII,
+				Name: t.Table.Name, Kind: model.EventInput, Schema: t.Table.Schema, Key: t.Table.Key, PII: t.PII,
+				AppendOnly: t.Load == LoadAppend && t.Expire == 0,
 			})
 		}
 	}
@@ -87,13 +90,13 @@ func (p *Project) addSource(inputs *model.Inputs, source Source) {
 			continue
 		}
 		input := model.Input{Name: table.Name{Dataset: source.Name, Table: t.Name}, Kind: model.SourceInput, Schema: t.Schema, Key: t.Key}
-		base, isHistory := strings.CutSuffix(t.Name, historySuffix)
-		input.AppendOnly = isHistory && slices.Contains(source.History, base)
-		if input.Schema = source.hidden(t.Name, t.Schema); input.AppendOnly {
+		base, isHistory := strings.TrimSuffix(t.Name, historySuffix), source.isHistory(t.Name)
+		input.AppendOnly = isHistory && source.Layouts[t.Name].Expire == 0
+		if input.Schema = source.hidden(t.Name, t.Schema); isHistory {
 			input.Schema = source.hidden(base, t.Schema)
 		}
 		for _, entry := range source.PII {
-			if name, column := splitColumn(entry); name == t.Name || input.AppendOnly && name == base {
+			if name, column := splitColumn(entry); name == t.Name || isHistory && name == base {
 				input.PII = append(input.PII, column)
 			}
 		}

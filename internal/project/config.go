@@ -75,6 +75,8 @@ type Source struct {
 	Outbox              Outbox
 	SnapshotConnections int
 	TakeoverAfter       time.Duration
+	// Layouts has tables and histories by their names.
+	Layouts map[string]Layout
 	// Unset is Project.Unset for the source's own settings, which matter only to a command that connects to it.
 	Unset fault.List
 }

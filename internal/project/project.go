@@ -50,9 +50,10 @@ type LoadMode string
 
 // The modes.
 const (
-	LoadAppend LoadMode = "append"
-	LoadUpsert LoadMode = "upsert"
-	LoadNone   LoadMode = "none"
+	LoadAppend   LoadMode = "append"
+	LoadUpsert   LoadMode = "upsert"
+	LoadDebezium LoadMode = "debezium"
+	LoadNone     LoadMode = "none"
 )
 
 // EventsDataset holds the topics' tables.
@@ -71,7 +72,13 @@ type Topic struct {
 	Partitions int
 	Retention  time.Duration
 	Load       LoadMode
-	// Table is events.NAME. It has a key only for LoadUpsert.
+	// Debezium is, for LoadDebezium, the whole name of the Kafka topic.
+	Debezium string
+	// Unique names the fields by which LoadAppend drops retried events.
+	Unique []string
+	// Table is events.NAME. It has a key only for LoadUpsert and LoadDebezium.
 	Table warehouse.Table
-	PII   []string
+	// Expire is 0 if rows are kept for ever.
+	Expire time.Duration
+	PII    []string
 }

@@ -119,6 +119,7 @@ func (s *Source) read(f *document.Fields) {
 			history.Faultf("history has %s, which tables does not cover%s", table.Quote(name), fault.DidYouMean(name, s.patterns()))
 		}
 	}
+	s.readLayouts(f.Get("layout"))
 }
 
 func readPatterns(v document.Value) []string {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +19,10 @@ import (
 
 const defaultRetention = 7 * 24 * time.Hour
 
-var underscored = strings.NewReplacer(".", "_", "-", "_")
+var (
+	underscored = strings.NewReplacer(".", "_", "-", "_")
+	kafkaTopic  = regexp.MustCompile(`^[\w.-]{1,249}$`)
+)
 
 func (l *loader) readTopics() {
 	owners := map[string]string{} // files, by the lower-case names of their tables
@@ -48,36 +53,52 @@ func (l *loader) readTopics() {
 
 func (l *loader) readTopic(doc *document.Document, file string, t *Topic) {
 	var (
-		key, cluster, pii []string
-		partition         *model.PartitionSpec
-		load              document.Value
+		key, unique, pii []string
+		layout           Layout
+		load             document.Value
 	)
 	sound := doc.Root().Sound(func() {
 		doc.Root().Fields(func(f *document.Fields) {
 			t.SchemaFile, t.Schema = l.readAvro(f.Need("schema", "the name of an Avro schema's file in schemas/"))
 			t.Table.Description, key = strings.TrimSpace(f.Get("description").Text()), f.Get("key").Names()
-			t.Partitions = int(cmp.Or(count(f.Get("partitions"), 1, maxPartitions), 1))
-			if retention := f.Get("retention"); !strings.EqualFold(retention.Text(), "forever") {
+			load = f.Get("load")
+			mode := document.Choice(load, LoadAppend, LoadUpsert, LoadDebezium, LoadNone)
+			t.Load = cmp.Or(mode, LoadAppend)
+			// only reads a key that has a meaning for some modes alone.
+			only := func(key, otherwise string, modes ...LoadMode) document.Value {
+				v := f.Get(key)
+				if v.Given() && !slices.Contains(modes, t.Load) && (mode != "" || !load.Given()) {
+					v.Faultf("%s does not go with load: %s, since %s; remove one of them", key, t.Load, otherwise)
+				}
+				return v
+			}
+			const foreign = "Debezium sets up its own topics"
+			t.Partitions = int(cmp.Or(count(only("partitions", foreign, LoadAppend, LoadUpsert, LoadNone), 1, maxPartitions), 1))
+			if retention := only("retention", foreign, LoadAppend, LoadUpsert, LoadNone); !strings.EqualFold(retention.Text(), "forever") {
 				t.Retention = cmp.Or(document.Setting(retention, wantDuration+", or forever", positiveDuration), defaultRetention)
 			}
-			load = f.Get("load")
-			t.Load = cmp.Or(document.Choice(load, LoadAppend, LoadUpsert, LoadNone), LoadAppend)
-			partition, cluster, pii = readPartition(f.Get("partition_by")), f.Get("cluster_by").Names(), f.Get("pii").Names()
+			kafkaName := matching(only("topic", "the file's name is the topic's", LoadDebezium), "a Kafka topic's whole name", kafkaTopic)
+			if t.Load == LoadDebezium {
+				t.Debezium = cmp.Or(kafkaName, t.Name)
+			}
+			unique = only("unique", "only a table that keeps every event can tell a retry", LoadAppend).Names()
+			layout, pii = readLayout(f, false), f.Get("pii").Names()
 		})
 	})
-	if sound && t.Load == LoadUpsert && len(key) == 0 {
-		load.Faultf("load: upsert needs key, the fields that identify a row")
+	keyed := t.Load == LoadUpsert || t.Load == LoadDebezium
+	if sound && keyed && len(key) == 0 {
+		load.Faultf("load: %s needs key, the fields that identify a row", t.Load)
 	}
-	if t.Load == LoadNone && (partition != nil || len(cluster) > 0) {
+	if t.Load == LoadNone && (layout.Partition != nil || len(layout.Cluster) > 0) {
 		load.Faultf("load: none makes no table to partition or cluster; remove partition_by and cluster_by")
 	}
 	if t.Schema == nil {
 		return
 	}
 	r := model.Resolver{Table: t.Table.Name, Schema: t.Schema.Columns(), Origin: model.Origin{File: file, Places: doc.Places}, Faults: &doc.Faults}
-	t.Key, t.PII = r.Key("key", key), r.Columns("pii", pii)
-	t.Table.Schema, t.Table.Partition, t.Table.Cluster = r.Schema, r.Partition(partition), r.Cluster(cluster)
-	if t.Load == LoadUpsert {
+	t.Key, t.Unique, t.PII, t.Expire = r.Key("key", key), r.Key("unique", unique), r.Columns("pii", pii), layout.Expire
+	t.Table.Schema, t.Table.Partition, t.Table.Cluster = r.Schema, r.Partition(layout.Partition), r.Cluster(layout.Cluster)
+	if keyed {
 		t.Table.Key = t.Key
 	}
 }

@@ -28,6 +28,8 @@ type Topic struct {
 	Partitions int32
 	// Retention keeps records for ever unless it is positive.
 	Retention time.Duration
+	// Foreign, if set, is the whole name of another's Kafka topic that goes by Name. It is only tailed, and never set up.
+	Foreign string
 }
 
 // Config sets up the service. Only Kafka and Registry are required.
@@ -97,12 +99,16 @@ func (s *Service) SetTopics(ctx context.Context, specs []Topic) error {
 // topic is an event topic that is ready for records.
 type topic struct {
 	name       string // with the prefix
+	foreign    bool
 	encoder    *avro.Encoder
 	keyColumns table.Schema
 	keyPlaces  []int
 }
 
 func (s *Service) prepare(ctx context.Context, spec Topic) (t *topic, err error) {
+	if spec.Foreign != "" {
+		return &topic{name: spec.Foreign, foreign: true}, nil
+	}
 	t = &topic{name: s.config.Kafka.Name(spec.Name)}
 	columns := spec.Schema.Columns()
 	for _, name := range spec.Key {

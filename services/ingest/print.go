@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/internal/avro"
@@ -17,6 +18,8 @@ import (
 type printer struct {
 	decoder *avro.Decoder
 	meta    bool
+	// takesJSON is for a topic whose records may be JSON, which are printed as they are.
+	takesJSON bool
 }
 
 // shows leaves out the tombstone that follows each of capture's deletes, since it tells nothing new.
@@ -49,6 +52,9 @@ func (p printer) appendValue(ctx context.Context, line []byte, record *kgo.Recor
 		line, err := p.appendKey(ctx, append(line, `{"`+table.HiddenPrefix+`deleted":`...), record.Key)
 		return append(line, '}'), err
 	}
+	if text, ok := p.asJSON(record.Value); ok {
+		return append(line, text...), nil
+	}
 	decoded, err := p.decoder.Decode(ctx, record.Value)
 	switch {
 	case errors.Is(err, avro.ErrUndecodable):
@@ -63,6 +69,9 @@ func (p printer) appendValue(ctx context.Context, line []byte, record *kgo.Recor
 
 // appendKey writes an Avro key as an object, text as a string, and other bytes in base64.
 func (p printer) appendKey(ctx context.Context, line, key []byte) ([]byte, error) {
+	if text, ok := p.asJSON(key); ok {
+		return append(line, text...), nil
+	}
 	switch decoded, err := p.decoder.Decode(ctx, key); {
 	case key == nil:
 		return append(line, "null"...), nil
@@ -75,6 +84,16 @@ func (p printer) appendKey(ctx context.Context, line, key []byte) ([]byte, error
 	default:
 		return appendText(line, table.Bytes(key)), nil
 	}
+}
+
+// asJSON returns data on one line, if it is a JSON object and the topic may hold such.
+func (p printer) asJSON(data []byte) (text jsontext.Value, ok bool) {
+	if !p.takesJSON || jsontext.Value(data).Kind() != '{' {
+		return nil, false
+	}
+	text = jsontext.Value(data).Clone()
+	err := text.Compact()
+	return text, err == nil
 }
 
 func appendText(line []byte, v table.Value) []byte {

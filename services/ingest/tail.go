@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -32,7 +33,9 @@ type tail struct {
 
 func (s *Service) openTail(ctx context.Context, name string, o client.TailOptions) (t *tail, err error) {
 	t = &tail{TailOptions: o, printer: printer{decoder: s.decoder, meta: o.Meta}, cluster: s.config.Kafka}
-	if t.name, err = s.findTopic(ctx, name); err != nil {
+	if known := (*s.topics.Load())[strings.TrimPrefix(name, "events.")]; known != nil && known.foreign {
+		t.cluster, t.name, t.takesJSON = t.cluster.Unprefixed(), known.name, true
+	} else if t.name, err = s.findTopic(ctx, name); err != nil {
 		return nil, err
 	}
 	if t.extent, err = t.cluster.Extent(ctx, t.name); err != nil {

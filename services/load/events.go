@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/services/load/debezium"
 )
 
 // events turns a topic's records into the writes and dead letters of one commit.
@@ -20,9 +19,11 @@ type events struct {
 	*writer
 	topic   Topic
 	target  *target
-	decoder *avro.Decoder
-	// vetted holds the ids of the schemas that have been compared with the topic's.
-	vetted map[int]bool
+	decoder recordDecoder
+	// batchLimit is the size at which a batch is staged.
+	batchLimit int
+	// midKeyChange says that the last record was the first half of a key change.
+	midKeyChange bool
 	gathered
 }
 
@@ -31,106 +32,88 @@ type gathered struct {
 	batch     []event
 	batchSize int
 	// staged has a stage for each batch, since a value that is refused spoils the stage that it was for.
-	staged      []table.Name
-	letters     []table.Row
-	lettersSize int
-	seq         int64
+	staged     []table.Name
+	stagedRows int64
+	// keeps says that some staged rows take values from the table, and emptied that the table's rows go.
+	keeps, emptied bool
+	rejected       []rejection
+	rejectedSize   int
+	seq            int64
 }
 
-// event is a record and its staged row.
+// event is a record and its staged row. One of Debezium's has a change, and gets its row when its batch is staged.
 type event struct {
 	record *kgo.Record
 	row    table.Row
+	change *change.Change
 }
 
-func newEvents(w *writer, topic Topic, t *target) *events {
-	return &events{writer: w, topic: topic, target: t, decoder: avro.NewDecoder(w.Registry), vetted: map[int]bool{}}
+func (e event) beginsKeyChange() bool { return e.change != nil && debezium.BeginsKeyChange(e.record) }
+
+// rejection is a record that is to become a dead letter.
+type rejection struct {
+	record *kgo.Record
+	cause  error
 }
 
 // enough reports whether it is time to commit, even though the topic has more.
 func (e *events) enough() bool {
-	return len(e.staged) >= commitBatches || e.lettersSize >= e.BatchBytes
+	return len(e.staged) >= commitBatches || e.rejectedSize >= e.BatchBytes
 }
 
-func (e *events) add(ctx context.Context, record *kgo.Record) error {
-	row, err := e.decode(ctx, record)
-	if errors.Is(err, avro.ErrUndecodable) {
-		e.reject(record, err)
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("partition %d, offset %d: %w", record.Partition, record.Offset, err)
+// eventOf takes the change that the decoder made of a record.
+func (e *events) eventOf(record *kgo.Record, c change.Change) event {
+	e.seq++
+	switch {
+	case e.topic.Debezium != "":
+		return event{record: record, change: new(c)}
+	case len(e.target.Key) > 0:
+		return event{record: record, row: e.target.row(e.seq, c)}
+	case len(e.topic.Unique) > 0:
+		return event{record: record, row: append(c.Row, table.Int64(e.seq))}
+	default:
+		return event{record: record, row: c.Row}
 	}
-	e.batch = append(e.batch, event{record, row})
-	if e.batchSize += row.Size() + len(record.Key) + len(record.Value); e.batchSize >= e.BatchBytes {
+}
+
+func (e *events) add(ctx context.Context, next event) error {
+	size := next.row.Size()
+	if c := next.change; c != nil && c.Op == change.Truncate {
+		e.gathered = gathered{emptied: true, rejected: e.rejected, rejectedSize: e.rejectedSize}
+		e.discard(ctx)
+		return nil
+	} else if c != nil {
+		size = 2 * (c.Key.Size() + c.Row.Size())
+	}
+	e.batch, e.midKeyChange = append(e.batch, next), next.beginsKeyChange()
+	if e.batchSize += size + len(next.record.Key) + len(next.record.Value); e.batchSize >= e.batchLimit && !e.midKeyChange {
 		return e.flush(ctx)
 	}
 	return nil
 }
 
-func (e *events) decode(ctx context.Context, record *kgo.Record) (table.Row, error) {
-	e.seq++
-	keyed := len(e.target.Key) > 0
-	if record.Value == nil {
-		if !keyed {
-			return nil, fmt.Errorf("%w: it has no value, which deletes a key only in a topic with load: upsert", avro.ErrUndecodable)
-		}
-		key, err := avro.DecodeKey(e.target.Schema.Pick(e.target.Key...), record.Key)
-		if err != nil {
-			return nil, err
-		}
-		return e.target.row(e.seq, change.Change{Op: change.Delete, Key: key}), nil
-	}
-	row, err := e.decoder.DecodeAs(ctx, record.Value, e.topic.Schema)
-	if err == nil {
-		err = e.vet(ctx, record.Value)
-	}
-	if err != nil || !keyed {
-		return row, err
-	}
-	return e.target.row(e.seq, change.Change{Op: change.Update, Row: row}), nil
-}
-
-// vet warns, once for each schema, of the fields that the table has no place for.
-func (e *events) vet(ctx context.Context, framed []byte) error {
-	id, _, err := avro.Unframe(framed)
-	if err != nil || e.vetted[id] {
-		return err
-	}
-	written, err := e.decoder.Schema(ctx, id)
-	if err != nil {
-		return err
-	}
-	conversion, err := avro.Resolve(written, e.topic.Schema)
-	if err != nil {
-		return err
-	}
-	if fields := conversion.Dropped(); len(fields) > 0 {
-		e.Logger.Warn("events have fields that the topic's schema lacks, and are loaded without them; add them to the schema to keep them",
-			"topic", e.topic.Name, "schema", id, "fields", fields)
-	}
-	e.vetted[id] = true
-	return nil
-}
-
 func (e *events) reject(record *kgo.Record, cause error) {
-	letter := warehouse.DeadLetter{
-		Topic: e.topic.Name, Partition: record.Partition, Offset: record.Offset,
-		Key: record.Key, Value: record.Value, Cause: cause, Logged: time.Now(),
-	}.Row()
-	e.letters, e.lettersSize = append(e.letters, letter), e.lettersSize+letter.Size()
+	const overhead = 512
+	e.rejected, e.midKeyChange = append(e.rejected, rejection{record, cause}), false
+	e.rejectedSize += overhead + len(record.Key) + len(record.Value)
 }
 
 // flush stages the batch, less the events whose values the warehouse cannot hold.
-func (e *events) flush(ctx context.Context) error {
+func (e *events) flush(ctx context.Context) (err error) {
 	batch := e.batch
 	e.batch, e.batchSize = nil, 0
+	if e.topic.Debezium != "" {
+		if batch, err = e.inherit(ctx, batch); err != nil {
+			return err
+		}
+	}
 	for len(batch) > 0 {
 		stage, refused, err := e.tryStage(ctx, nil, batch)
 		if err != nil {
 			return err
 		}
 		if refused == nil {
-			e.staged = append(e.staged, stage.Name())
+			e.staged, e.stagedRows = append(e.staged, stage.Name()), e.stagedRows+int64(len(batch))
 			break
 		}
 		if batch, err = e.sift(ctx, batch); err != nil {
@@ -184,16 +167,24 @@ func (e *events) tryStage(ctx context.Context, stage warehouse.Stage, batch []ev
 	return stage, nil, nil
 }
 
-// take returns what the next commit has to do, and starts afresh.
-func (e *events) take(ctx context.Context) (writes []warehouse.Write, letters []table.Row, err error) {
+// take returns what has been gathered and the writes that load it, and starts afresh.
+func (e *events) take(ctx context.Context) (all gathered, writes []warehouse.Write, err error) {
 	if err := e.flush(ctx); err != nil {
-		return nil, nil, err
+		return all, nil, err
 	}
-	all := e.gathered
-	e.gathered = gathered{}
-	if len(all.staged) == 0 {
-		return nil, all.letters, nil
+	all, e.gathered = e.gathered, gathered{}
+	write := warehouse.Write{Table: e.target.Name}
+	switch {
+	case len(all.staged) == 0 && !all.emptied:
+		return all, nil, nil
+	case len(all.staged) == 0:
+	case len(e.topic.Unique) > 0:
+		write, err = e.target.writeFirst(e.topic.Unique, all.staged...)
+	default:
+		write, err = e.target.write(contents{repeats: true, keeps: all.keeps}, all.staged...)
 	}
-	write, err := e.target.write(contents{repeats: true}, all.staged...)
-	return []warehouse.Write{write}, all.letters, err
+	if all.emptied {
+		write.Scope = warehouse.Scope{Everything: true}
+	}
+	return all, []warehouse.Write{write}, err
 }

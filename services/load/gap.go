@@ -22,12 +22,15 @@ func (p topicProgress) gaps(topic string, extent kafka.Extent) []*kafka.GapError
 	return gaps
 }
 
-// withGapRemedy adds to a gap in an event topic what can be done about it, and leaves other errors as they are.
-func withGapRemedy(topic string, err error) error {
+// withRemedy adds what can be done about a topic that has a gap or is missing, and leaves other errors as they are.
+func withRemedy(topic Topic, err error) error {
+	if topic.Debezium != "" && errors.Is(err, kafka.ErrNoTopic) {
+		return fmt.Errorf("%w; Debezium creates it with the table's first row: wait for that, or correct the setting topic", err)
+	}
 	if _, gap := errors.AsType[*kafka.GapError](err); !gap {
 		return err
 	}
-	return fmt.Errorf("%w; events that were not loaded are lost: to go on without them, run `sluice resume %s --skip-gap`", err, topic)
+	return fmt.Errorf("%w; events that were not loaded are lost: to go on without them, run `sluice resume %s --skip-gap`", err, topic.Name)
 }
 
 // withCutsRemedy does the same for a source's journal.
@@ -41,7 +44,7 @@ func withCutsRemedy(err error) error {
 // SkipGap lets an event topic's loader go on after a gap, with the records that the topic still has.
 // It notes each partition's gap in meta.dead_letters, and returns how many there were. If there are
 // any, a running loader is fenced, and goes on when it is run again.
-func SkipGap(ctx context.Context, config Config, topic string) (int, error) {
+func SkipGap(ctx context.Context, config Config, topic Topic) (int, error) {
 	catalog, err := config.Warehouse.Catalog(ctx, 0)
 	if err != nil {
 		return 0, err
@@ -50,7 +53,7 @@ func SkipGap(ctx context.Context, config Config, topic string) (int, error) {
 	if _, gap := errors.AsType[*kafka.GapError](err); !gap {
 		return 0, err
 	}
-	w, err := claim(ctx, config, warehouse.TopicWriter(topic))
+	w, err := claim(ctx, config, warehouse.TopicWriter(topic.Name))
 	if err != nil {
 		return 0, err
 	}
@@ -58,23 +61,25 @@ func SkipGap(ctx context.Context, config Config, topic string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	extent, err := config.Kafka.Extent(ctx, topic)
+	cluster, name := topic.locate(config.Kafka)
+	extent, err := cluster.Extent(ctx, name)
 	if err != nil {
 		return 0, err
 	}
 	letters := warehouse.Entry{Table: warehouse.DeadLettersTable}
 	next := make([]int64, len(extent.Start))
 	copy(next, progress.Next)
-	for _, gap := range progress.gaps(config.Kafka.Name(topic), extent) {
+	for _, gap := range progress.gaps(cluster.Name(name), extent) {
 		// In a log that was cut short, all that is left has been loaded.
 		if next[gap.Partition] = min(max(gap.Offset, extent.Start[gap.Partition]), extent.End[gap.Partition]); gap.Recreated {
 			next[gap.Partition] = extent.Start[gap.Partition]
 		}
 		cause := fmt.Errorf("skipped to offset %d: %w", next[gap.Partition], gap)
-		letter := warehouse.DeadLetter{Topic: topic, Partition: gap.Partition, Offset: gap.Offset, Cause: cause, Logged: time.Now()}
+		letter := warehouse.DeadLetter{Topic: topic.Name, Partition: gap.Partition, Offset: gap.Offset, Cause: cause, Logged: time.Now()}
 		letters.Rows = append(letters.Rows, letter.Row())
 	}
-	c, err := nextCommit(w, topicProgress{Version: progressVersion, TopicID: extent.ID, Next: next}, time.Time{})
+	progress.TopicID, progress.Next, progress.Letters = extent.ID, next, progress.Letters+int64(len(letters.Rows))
+	c, err := nextCommit(w, progress, time.Time{})
 	if err != nil {
 		return 0, err
 	}

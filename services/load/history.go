@@ -69,7 +69,7 @@ func (s *source) checkHistories(cut change.Cut) error {
 
 // ensureHistory creates or evolves the table's history. One that cannot take the columns is set aside.
 func (t *tableStep) ensureHistory(ctx context.Context, def warehouse.Table) error {
-	s, history := t.source, HistoryOf(def.Name, def.Schema)
+	s, history := t.source, t.source.laidOut(HistoryOf(def.Name, def.Schema))
 	if t.history.Following && s.ensured(history) != nil {
 		return nil
 	}

@@ -87,6 +87,9 @@ func follow(ctx, stop context.Context, w *writer, u unit) error {
 		if err := u.catchUp(ctx, stop); err != nil {
 			return err
 		}
+		if err := w.expire(ctx); err != nil {
+			return err
+		}
 		last := w.UntilIdle || stop.Err() != nil
 		if last || time.Since(w.committed) >= w.IdleInterval {
 			if err := w.flush(ctx, last); err != nil || last {

@@ -20,6 +20,9 @@ type topicProgress struct {
 	TopicID string `json:"topic_id"`
 	// Next is, for each partition, the first offset that has not been loaded.
 	Next []int64 `json:"next"`
+	// Letters counts the dead letters that wait, and Outcome is that of the last order about them.
+	Letters int64   `json:"letters,omitempty"`
+	Outcome Outcome `json:"outcome,omitzero"`
 }
 
 // sourceProgress is how far a source has been loaded.
@@ -81,7 +84,7 @@ type tableProgress struct {
 }
 
 // readProgress returns a writer's progress, which is zero before its first commit.
-func readProgress[P sourceProgress | topicProgress](w warehouse.Writer) (P, error) {
+func readProgress[P sourceProgress | topicProgress | Order](w warehouse.Writer) (P, error) {
 	var progress P
 	if len(w.Progress) == 0 {
 		return progress, nil

@@ -21,6 +21,8 @@ type Source struct {
 	History []string
 	// KeepCuts is how long cuts stay in Kafka, if they have been applied by then. Zero is for ever.
 	KeepCuts time.Duration
+	// Layouts has tables and histories by their names, without the dataset.
+	Layouts map[string]Layout
 }
 
 // RunSource loads a captured source's tables, cut by cut, until ctx ends. It then finishes the commit in
@@ -52,6 +54,9 @@ type source struct {
 
 	keepCuts time.Duration
 	trimmed  time.Time
+	layouts  map[string]Layout
+	// misfits holds the tables whose layouts have been warned of.
+	misfits map[table.Name]bool
 }
 
 // firstRecords limits the first commit, which shows how large the source's rows are.
@@ -62,6 +67,12 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 	s := &source{
 		writer: w, name: name, journal: w.Kafka.Journal(change.CutsTopic(name)), decoder: change.NewDecoder(w.Registry),
 		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt, history: spec.History, keepCuts: spec.KeepCuts,
+		layouts: spec.Layouts, misfits: map[table.Name]bool{},
+	}
+	for laid, layout := range spec.Layouts {
+		if layout.Expire > 0 {
+			w.expiries = append(w.expiries, expiry{table: table.Name{Dataset: name, Table: laid}, age: layout.Expire})
+		}
 	}
 	var err error
 	if s.progress, err = readProgress[sourceProgress](w.state); err != nil {
@@ -71,6 +82,9 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 		s.progress.Histories = map[table.Name]historyProgress{}
 	}
 	if err := s.tidy(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.layOutTables(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.journal.Ensure(ctx); err != nil {

@@ -18,6 +18,8 @@ type Status struct {
 	Behind int64
 	// Complete is the time up to which the unit's tables hold everything, or zero.
 	Complete time.Time
+	// Letters counts a topic's dead letters that wait.
+	Letters int64
 	// Snapshots lists the tables whose latest snapshot readers cannot see yet.
 	Snapshots []Snapshot
 }
@@ -58,14 +60,15 @@ func SourceStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehous
 
 // TopicStatus compares the warehouse with an event topic's end. If records that have not been loaded are
 // gone, the error wraps a *kafka.GapError.
-func TopicStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehouse.Catalog, topic string) (Status, error) {
-	w := catalog.Writers[warehouse.TopicWriter(topic)]
+func TopicStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehouse.Catalog, topic Topic) (Status, error) {
+	w := catalog.Writers[warehouse.TopicWriter(topic.Name)]
 	progress, err := readProgress[topicProgress](w)
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Complete: w.Complete}
-	extent, err := cluster.Extent(ctx, topic)
+	status := Status{Complete: w.Complete, Letters: progress.Letters}
+	cluster, name := topic.locate(cluster)
+	extent, err := cluster.Extent(ctx, name)
 	switch {
 	case errors.Is(err, kafka.ErrNoTopic) && progress.Next == nil:
 		return status, nil
@@ -76,8 +79,8 @@ func TopicStatus(ctx context.Context, cluster *kafka.Cluster, catalog *warehouse
 		return status, nil
 	}
 	status.Behind = distance(progress.Next, extent.End)
-	if gaps := progress.gaps(cluster.Name(topic), extent); len(gaps) > 0 {
-		return status, withGapRemedy(topic, gaps[0])
+	if gaps := progress.gaps(cluster.Name(name), extent); len(gaps) > 0 {
+		return status, withRemedy(topic, gaps[0])
 	}
 	return status, nil
 }

@@ -67,7 +67,7 @@ func (t *tableStep) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	def := warehouse.Table{Name: t.cut.Name, Schema: schema, Key: t.cut.Key}
+	def := t.source.laidOut(warehouse.Table{Name: t.cut.Name, Schema: schema, Key: t.cut.Key})
 	if t.begins {
 		if err := t.beginSnapshot(ctx, def); err != nil {
 			return err

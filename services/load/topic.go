@@ -7,8 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
 
@@ -20,6 +24,21 @@ type Topic struct {
 	// Table takes its columns from Schema. If it has a key, which must be what the records are keyed by,
 	// it holds each key's last event and a tombstone deletes that. Otherwise every event is appended.
 	Table warehouse.Table
+	// Unique names the columns that tell an appended event from a retry of it, which is dropped.
+	Unique []string
+	// Debezium, if set, is the whole name of a Kafka topic that Debezium writes, which is read in place of Name.
+	// Schema then describes the rows in its envelopes, and Table has their key.
+	Debezium string
+	// Expire, unless 0, is the age at which a row is removed, by the column that Table is partitioned by.
+	Expire time.Duration
+}
+
+// locate returns the Kafka topic's name, and the view of the cluster in which it has that.
+func (t Topic) locate(cluster *kafka.Cluster) (*kafka.Cluster, string) {
+	if t.Debezium != "" {
+		return cluster.Unprefixed(), t.Debezium
+	}
+	return cluster, t.Name
 }
 
 // RunTopic loads an event topic until ctx ends. It then commits what it has read and returns nil.
@@ -29,13 +48,16 @@ func RunTopic(ctx context.Context, config Config, topic Topic) error {
 		return openTopic(ctx, w, topic)
 	})
 	if err != nil {
-		return fmt.Errorf("load topic %s: %w", topic.Name, withGapRemedy(topic.Name, err))
+		return fmt.Errorf("load topic %s: %w", topic.Name, withRemedy(topic, err))
 	}
 	return nil
 }
 
 type topicLoader struct {
 	*writer
+	topic Topic
+	// cluster knows the Kafka topic by name.
+	cluster  *kafka.Cluster
 	name     string
 	progress topicProgress
 	reader   *kafka.Reader
@@ -54,12 +76,32 @@ func openTopic(ctx context.Context, w *writer, topic Topic) (*topicLoader, error
 	if err != nil {
 		return nil, err
 	}
+	if len(topic.Unique) > 0 {
+		target.staged = append(target.staged, table.Column{Name: seqColumn, Type: table.Of(table.KindInt64)})
+	}
+	decoder, err := newRecordDecoder(w.Config, topic, target)
+	if err != nil {
+		return nil, err
+	}
 	if err := w.Warehouse.Ensure(ctx, target.Table); errors.Is(err, warehouse.ErrIncompatible) {
 		return nil, fmt.Errorf("%w; undo the change to the topic's schema, key or load, or publish to a new topic", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return &topicLoader{writer: w, name: topic.Name, progress: progress, events: newEvents(w, topic, target), unwritten: progress.Next == nil}, nil
+	catalog, err := w.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.layOut(ctx, catalog, target.Table); err != nil {
+		return nil, err
+	}
+	if topic.Expire > 0 {
+		w.expiries = []expiry{{table: target.Name, age: topic.Expire}}
+	}
+	l := &topicLoader{writer: w, topic: topic, progress: progress, unwritten: catalog.Tables[target.Name].Version == 0}
+	l.cluster, l.name = topic.locate(w.Kafka)
+	l.events = &events{writer: w, topic: topic, target: target, decoder: storable{decoder, target.Schema}, batchLimit: w.BatchBytes}
+	return l, l.obey(ctx, catalog)
 }
 
 func (l *topicLoader) close() {
@@ -70,7 +112,7 @@ func (l *topicLoader) close() {
 
 func (l *topicLoader) catchUp(ctx, stop context.Context) error {
 	seen := time.Now()
-	extent, err := l.Kafka.Extent(ctx, l.name)
+	extent, err := l.cluster.Extent(ctx, l.name)
 	if err != nil {
 		return err
 	}
@@ -96,7 +138,7 @@ func (l *topicLoader) catchUp(ctx, stop context.Context) error {
 func (l *topicLoader) assign(extent kafka.Extent) (err error) {
 	p := &l.progress
 	if p.Next == nil {
-		*p = topicProgress{Version: progressVersion, TopicID: extent.ID, Next: slices.Clone(extent.Start)}
+		p.Version, p.TopicID, p.Next = progressVersion, extent.ID, slices.Clone(extent.Start)
 		if expired := distance(nil, extent.Start); expired > 0 {
 			l.Logger.Warn("the topic's oldest records expired before it was first loaded", "topic", l.name, "records", expired)
 		}
@@ -104,25 +146,42 @@ func (l *topicLoader) assign(extent kafka.Extent) (err error) {
 	if l.reader != nil && p.TopicID == extent.ID && len(p.Next) == len(extent.Start) {
 		return nil
 	}
-	if gaps := p.gaps(l.Kafka.Name(l.name), extent); len(gaps) > 0 {
+	if gaps := p.gaps(l.cluster.Name(l.name), extent); len(gaps) > 0 {
 		return gaps[0]
 	}
 	l.close()
 	p.Next = append(p.Next, extent.Start[len(p.Next):]...)
-	l.reader, err = l.Kafka.Read(l.name, p.TopicID, kafka.ByPartition(p.Next))
+	l.reader, err = l.cluster.Read(l.name, p.TopicID, kafka.ByPartition(p.Next))
 	return err
 }
 
-// await reads one fetch into the next commit.
+// keyChangePatience is how long a commit waits for the second half of a key change.
+const keyChangePatience = time.Second
+
+// await reads one fetch into the next commit, and more if that ends within a key change.
 func (l *topicLoader) await(ctx, wait context.Context) (bool, error) {
+	news, err := l.fetch(ctx, wait)
+	if !news || !l.events.midKeyChange {
+		return news, err
+	}
+	brief, cancel := context.WithTimeout(ctx, keyChangePatience)
+	defer cancel()
+	for more := true; more && l.events.midKeyChange; {
+		more, err = l.fetch(ctx, brief)
+	}
+	return true, err
+}
+
+func (l *topicLoader) fetch(ctx, wait context.Context) (bool, error) {
 	records, err := l.reader.Poll(wait)
 	if err != nil {
 		return false, unlessEnded(wait, err)
 	}
 	for _, record := range records {
-		if err := l.events.add(ctx, record); err != nil {
-			return false, err
+		if err := l.add(ctx, record); err != nil {
+			return false, fmt.Errorf("partition %d, offset %d: %w", record.Partition, record.Offset, err)
 		}
+		l.progress.Next[record.Partition] = record.Offset + 1
 	}
 	for partition := range l.progress.Next {
 		l.progress.Next[partition] = l.reader.Next(int32(partition))
@@ -130,32 +189,57 @@ func (l *topicLoader) await(ctx, wait context.Context) (bool, error) {
 	return true, nil
 }
 
+func (l *topicLoader) add(ctx context.Context, record *kgo.Record) error {
+	c, err := l.events.decoder.Decode(ctx, record)
+	switch {
+	case errors.Is(err, avro.ErrUndecodable):
+		l.events.reject(record, err)
+		return nil
+	case err != nil:
+		return err
+	case c.Op == change.Truncate && len(l.progress.Next) > 1:
+		l.events.reject(record, fmt.Errorf("a truncate has no order among the records of %d partitions, so the earlier rows stay; "+
+			"load the table afresh from a topic with one", len(l.progress.Next)))
+		return nil
+	}
+	next := l.events.eventOf(record, c)
+	if l.events.needsCommitBefore(next) {
+		if err := l.save(ctx, time.Time{}); err != nil {
+			return err
+		}
+	}
+	return l.events.add(ctx, next)
+}
+
 // save commits what has been read, unless that is nothing.
 func (l *topicLoader) save(ctx context.Context, complete time.Time) error {
 	defer l.discard(ctx)
-	writes, letters, err := l.events.take(ctx)
+	all, writes, err := l.events.take(ctx)
 	if err != nil {
 		return err
 	}
 	if l.unwritten && len(writes) == 0 {
-		writes = []warehouse.Write{{Table: l.events.target.Name}}
+		writes = []warehouse.Write{{Table: l.topic.Table.Name}}
 	}
-	if len(writes)+len(letters) == 0 {
+	if len(writes)+len(all.rejected) == 0 {
 		return advance(l.writer, l.progress, complete)
 	}
+	l.progress.Letters += int64(len(all.rejected))
 	c, err := nextCommit(l.writer, l.progress, complete)
 	if err != nil {
 		return err
 	}
-	c.Writes = writes
-	if len(letters) > 0 {
-		c.Log = []warehouse.Entry{{Table: warehouse.DeadLettersTable, Rows: letters}}
+	if c.Writes = writes; len(all.rejected) > 0 {
+		c.Log = []warehouse.Entry{deadLetters(l.topic.Name, all.rejected)}
 	}
 	if err := l.commit(ctx, c); err != nil {
 		return err
 	}
-	if len(letters) > 0 {
-		l.Logger.Warn("some events could not be loaded; meta.dead_letters has them and the causes", "topic", l.name, "events", len(letters))
+	if len(all.rejected) > 0 {
+		l.Logger.Warn("some events could not be loaded; `sluice dead-letters` lists them and the causes", "topic", l.topic.Name, "events", len(all.rejected))
+	}
+	if retries := all.stagedRows - l.result.Tables[l.topic.Table.Name].Added; retries > 0 && len(l.topic.Unique) > 0 {
+		l.Logger.Info("dropped events that had been loaded before", "topic", l.topic.Name, "events", retries)
 	}
 	l.unwritten = false
 	return nil

@@ -105,7 +105,7 @@ func TestAppendKeepsEveryEventOnce(t *testing.T) {
 		lost := 0
 		r.spy.around = loseReplies(&lost)
 		e.publish("1 1 a", "1 1 a", "2 2 -")
-		status, err := load.TopicStatus(r.Context(), r.config.Kafka, r.catalog(), "clicks")
+		status, err := load.TopicStatus(r.Context(), r.config.Kafka, r.catalog(), e.Topic)
 		if status.Behind != 3 || err != nil {
 			r.Errorf("status = %+v, %v", status, err)
 		}
@@ -229,7 +229,7 @@ func TestAGapStopsATopicUntilItIsSkipped(t *testing.T) {
 		e := newTopic(r, 1)
 		skip := func(want int) {
 			r.Helper()
-			if gaps, err := load.SkipGap(r.Context(), r.config, "clicks"); gaps != want || err != nil {
+			if gaps, err := load.SkipGap(r.Context(), r.config, e.Topic); gaps != want || err != nil {
 				r.Fatalf("SkipGap = %d, %v, want %d", gaps, err, want)
 			}
 		}
@@ -238,7 +238,7 @@ func TestAGapStopsATopicUntilItIsSkipped(t *testing.T) {
 		skip(0)
 		e.publish("2 2 lost", "3 3 c")
 		kafkatest.Expire(r, r.config.Kafka, "clicks", 0, 2)
-		_, err := load.TopicStatus(r.Context(), r.config.Kafka, r.catalog(), "clicks")
+		_, err := load.TopicStatus(r.Context(), r.config.Kafka, r.catalog(), e.Topic)
 		for _, err := range []error{err, e.tryLoad()} {
 			r.wantError(err, "does not hold offset 1", "`sluice resume clicks --skip-gap`")
 		}

@@ -23,7 +23,10 @@ type writer struct {
 	ahead bool
 	// committed is the time of the last commit, and wrote that of the last one that was not a flush.
 	committed, wrote time.Time
-	stages           []warehouse.Stage
+	// result is that of the last commit.
+	result   warehouse.Result
+	stages   []warehouse.Stage
+	expiries []expiry
 }
 
 func claim(ctx context.Context, config Config, name string) (*writer, error) {
@@ -74,7 +77,7 @@ func (w *writer) send(ctx context.Context, c warehouse.Commit) error {
 	for sent := 1; ; sent++ {
 		result, err := w.Warehouse.Commit(ctx, c)
 		if err == nil {
-			w.state, w.ahead, w.committed = c.After(result), false, time.Now()
+			w.state, w.result, w.ahead, w.committed = c.After(result), result, false, time.Now()
 			return nil
 		}
 		_, broken := errors.AsType[*warehouse.CheckError](err)

@@ -1,0 +1,99 @@
+package project
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/project/document"
+	"example.com/sluice/internal/table"
+)
+
+// Layout is partition_by, cluster_by and expire, with columns as the file spells them.
+type Layout struct {
+	Partition *model.PartitionSpec
+	Cluster   []string
+	// Expire is 0 if rows are kept for ever.
+	Expire time.Duration
+}
+
+// readLayout is told whether the table is partitioned by default.
+func readLayout(f *document.Fields, partitioned bool) Layout {
+	expire := f.Get("expire")
+	layout := Layout{Partition: readPartition(f.Get("partition_by")), Cluster: f.Get("cluster_by").Names(), Expire: duration(expire)}
+	if expire.Given() && !partitioned && !f.Has("partition_by") {
+		expire.Faultf("expire needs partition_by, the column that gives a row's age")
+	}
+	return layout
+}
+
+// readLayouts reads a source's layout, once its tables and history have been read.
+func (s *Source) readLayouts(v document.Value) {
+	for _, e := range v.Entries() {
+		isHistory := s.isHistory(e.Key)
+		if isGlob(e.Key) || strings.Contains(e.Key, ".") {
+			e.Faultf("layout takes exact names, without a namespace, which %s is not", table.Quote(e.Key))
+		} else if !isHistory && !model.MatchTable(s.patterns(), e.Key) {
+			e.Faultf("layout has %s, which neither tables nor history covers%s", table.Quote(e.Key), fault.DidYouMean(e.Key, s.patterns()))
+		}
+		var layout Layout
+		e.Value.Fields(func(f *document.Fields) { layout = readLayout(f, true) })
+		if layout.Expire > 0 && !isHistory {
+			e.Faultf("%s has the source's current rows, which later updates build on, so it cannot expire; its history can", e.Key)
+		}
+		if s.Layouts == nil {
+			s.Layouts = map[string]Layout{}
+		}
+		s.Layouts[e.Key] = layout
+	}
+}
+
+func (s Source) isHistory(name string) bool {
+	base, suffixed := strings.CutSuffix(name, historySuffix)
+	return suffixed && slices.Contains(s.History, base)
+}
+
+// checkLayouts holds a source's layouts against its snapshot.
+func (p *Project) checkLayouts(source Source, faults *fault.List) {
+	for _, t := range p.Snapshots[source.Name] {
+		layout, given := source.Layouts[t.Name]
+		if !given {
+			continue
+		}
+		// The resolver looks for places by the keys of one table.
+		prefix := "sources." + source.Name + ".layout." + t.Name + "."
+		origin := model.Origin{File: p.origin.File, Places: map[string]fault.Position{}}
+		for path, at := range p.origin.Places {
+			if own, ok := strings.CutPrefix(path, prefix); ok {
+				origin.Places[own] = at
+			}
+		}
+		r := model.Resolver{Table: table.Name{Dataset: source.Name, Table: t.Name}, Schema: t.Schema, Origin: origin, Faults: faults}
+		r.Partition(layout.Partition)
+		r.Cluster(layout.Cluster)
+	}
+}
+
+// checkExpiry warns of the windows that expiring rows would run again, and so empty.
+func (p *Project) checkExpiry(graph *model.Graph, faults *fault.List) {
+	ages := map[table.Name]time.Duration{}
+	for _, t := range p.Topics {
+		ages[t.Table.Name] = t.Expire
+	}
+	for _, source := range p.Sources {
+		for name, layout := range source.Layouts {
+			ages[table.Name{Dataset: source.Name, Table: name}] = layout.Expire
+		}
+	}
+	for _, m := range graph.Models() {
+		for _, input := range m.Inputs {
+			age := ages[input]
+			if age > 0 && m.Windowed && m.Spec.Strategy != model.Replace && (m.Spec.Lateness == nil || m.Spec.Lateness.Duration() >= age) {
+				faults.Warnf(m.Spec.Origin.At("lateness"), "the rows of %s expire, which runs their windows again and so takes them out of this model; "+
+					"to keep old windows, set a lateness below that table's expire", input)
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"time"
+
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// meta.dead_letters is insert-only. A letter waits until its topic's loader notes it in a table of its own,
+// which it does in the commit that loads the letter's row. So others only give the loader an order.
+
+// settledTable lists a topic's letters that no longer wait.
+func settledTable(topic Topic) warehouse.Table {
+	return warehouse.Table{Name: warehouse.WorkTable("settled", topic.Table.Name), NoFeed: true, Schema: table.Schema{
+		{Name: "kafka_partition", Type: table.Of(table.KindInt64)},
+		{Name: "kafka_offset", Type: table.Of(table.KindInt64)},
+		{Name: "logged_at", Type: table.Of(table.KindTimestamp)},
+	}}
+}
+
+func deadLetters(topic string, rejected []rejection) warehouse.Entry {
+	entry, now := warehouse.Entry{Table: warehouse.DeadLettersTable}, time.Now()
+	for _, r := range rejected {
+		entry.Rows = append(entry.Rows, warehouse.DeadLetter{
+			Topic: topic, Partition: r.record.Partition, Offset: r.record.Offset, Key: r.record.Key, Value: r.record.Value, Cause: r.cause, Logged: now,
+		}.Row())
+	}
+	return entry
+}
+
+// Letter is a dead letter that waits.
+type Letter struct {
+	Partition int32
+	Offset    int64
+	Logged    time.Time
+	Cause     string
+	// Key and Value are nil where the record had none.
+	Key, Value []byte
+}
+
+// WaitingLetters yields a topic's dead letters that have been neither replayed nor dismissed, by partition
+// and offset. A limit of 0 is none. Of the config it needs only the warehouse and the analyzer.
+func WaitingLetters(ctx context.Context, config Config, topic Topic, limit int) iter.Seq2[Letter, error] {
+	return func(yield func(Letter, error) bool) {
+		q, err := waitingQuery(ctx, config, topic, limit)
+		if err != nil {
+			yield(Letter{}, err)
+			return
+		}
+		bytes := func(v table.Value) []byte {
+			if v.IsNull() {
+				return nil
+			}
+			return []byte(v.Text())
+		}
+		for row, err := range config.Warehouse.Read(ctx, q) {
+			if err != nil {
+				yield(Letter{}, fmt.Errorf("read %s: %w", warehouse.DeadLettersTable, err))
+				return
+			}
+			if !yield(Letter{int32(row[0].Int64()), row[1].Int64(), row[2].Time(), row[3].Text(), bytes(row[4]), bytes(row[5])}, nil) {
+				return
+			}
+		}
+	}
+}
+
+func waitingQuery(ctx context.Context, config Config, topic Topic, limit int) (*sql.Query, error) {
+	catalog, err := config.Warehouse.Catalog(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	settled := settledTable(topic)
+	text := "SELECT kafka_partition, kafka_offset, logged_at, cause, `key`, `value` FROM " + sql.Path(warehouse.DeadLettersTable) +
+		" AS letter WHERE topic = " + sql.Literal(table.Of(table.KindString), table.String(topic.Name))
+	if _, exists := catalog.Tables[settled.Name]; exists {
+		text += " AND NOT EXISTS (SELECT 1 FROM " + sql.Path(settled.Name) + ` AS settled WHERE settled.kafka_partition = letter.kafka_partition
+			AND settled.kafka_offset = letter.kafka_offset AND settled.logged_at = letter.logged_at)`
+	}
+	if text += " ORDER BY 1, 2, 3"; limit > 0 {
+		text += fmt.Sprint(" LIMIT ", limit)
+	}
+	return config.Analyzer.Analyze(text, sql.Env{Tables: sql.Schemas{
+		warehouse.DeadLettersTable: catalog.Tables[warehouse.DeadLettersTable].Schema, settled.Name: settled.Schema,
+	}})
+}
+
+// Order tells a topic's loader to replay all the letters that wait, or to give them up.
+type Order struct {
+	Version int `json:"version"`
+	// Number rises with each of the topic's orders, from 1.
+	Number  int64 `json:"number"`
+	Dismiss bool  `json:"dismiss,omitempty"`
+}
+
+// Outcome is what came of an order. If the loader crashed meanwhile, it counts only what was done after that.
+type Outcome struct {
+	Order int64 `json:"order"`
+	// Settled counts the letters that no longer wait. Those that are Overtaken changed no row, since their keys had later events.
+	Settled   int64 `json:"settled"`
+	Overtaken int64 `json:"overtaken"`
+	// Failed counts those that still wait, and Cause says why the first of them does.
+	Failed int64  `json:"failed"`
+	Cause  string `json:"cause,omitempty"`
+}
+
+func orderWriter(topic string) string { return "letters:" + topic }
+
+// OrderLetters stores an order, in the place of any that has not been carried out. The topic's loader does
+// that when it next starts, and then LastOutcome reports it.
+func OrderLetters(ctx context.Context, config Config, topic string, dismiss bool) (Order, error) {
+	w, err := claim(ctx, config, orderWriter(topic))
+	if err != nil {
+		return Order{}, err
+	}
+	c := w.state.Next()
+	order := Order{Version: progressVersion, Number: c.Seq, Dismiss: dismiss}
+	if c.Progress, err = json.Marshal(order); err != nil {
+		return Order{}, err
+	}
+	return order, w.commit(ctx, c)
+}
+
+// LastOrder returns a topic's latest order, which is zero if there has been none.
+func LastOrder(catalog *warehouse.Catalog, topic string) (Order, error) {
+	return readProgress[Order](catalog.Writers[orderWriter(topic)])
+}
+
+// LastOutcome returns what came of the latest order that a topic's loader has finished.
+func LastOutcome(catalog *warehouse.Catalog, topic string) (Outcome, error) {
+	progress, err := readProgress[topicProgress](catalog.Writers[warehouse.TopicWriter(topic)])
+	return progress.Outcome, err
+}

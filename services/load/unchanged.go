@@ -1,0 +1,102 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
+)
+
+// Debezium leaves out the long values that an update left alone. They are taken from an earlier event of
+// the same batch, or else from the table, so no other batch may come before theirs in a commit.
+
+// needsCommitBefore reports whether a change must not join the batches that have been staged.
+// The delete that begins a key change goes with its create, which takes values from the deleted row.
+func (e *events) needsCommitBefore(next event) bool {
+	return len(e.staged) > 0 && (next.beginsKeyChange() || next.change != nil && len(next.change.Unchanged) > 0)
+}
+
+// inherit gives a batch of changes their rows. One whose values are nowhere to be had becomes a dead letter.
+func (e *events) inherit(ctx context.Context, changes []event) (kept []event, err error) {
+	stored, err := e.storedKeys(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	b := newBatch(e.target)
+	for _, next := range changes {
+		c := next.change
+		earlier := b.entry(keyText(donor(c)))
+		if c.Op == change.Delete && earlier != nil && earlier.deleted {
+			continue // a tombstone, which must not make the batch forget the deleted row
+		}
+		gone := earlier != nil && earlier.deleted
+		if gone && c.OldKey != nil {
+			earlier, gone = earlier.removed, false
+		}
+		if len(c.Unchanged) > 0 && (gone || earlier == nil && !stored[keyText(donor(c))]) {
+			e.reject(next.record, fmt.Errorf("column %s was left out as unchanged, and the table has no row to take it from; "+
+				"have Debezium take a snapshot of the table, and set REPLICA IDENTITY FULL to prevent this", e.target.Schema[c.Unchanged[0]].Name))
+			continue
+		}
+		e.seq++
+		b.add(e.seq, *c, true)
+		kept = append(kept, next)
+	}
+	rows, keeps := b.rows()
+	for i, row := range rows {
+		kept[i].row = row
+	}
+	e.keeps = e.keeps || keeps
+	return kept, nil
+}
+
+// donor returns the key of the row that has a change's unchanged values.
+func donor(c *change.Change) table.Row {
+	if c.OldKey != nil {
+		return c.OldKey
+	}
+	return c.Key
+}
+
+// keysPerLookup keeps a query's text well within BigQuery's limit.
+const keysPerLookup = 2000
+
+// storedKeys returns, as keyText, those of the changes' donors that the table has.
+func (e *events) storedKeys(ctx context.Context, changes []event) (map[string]bool, error) {
+	stored := map[string]bool{}
+	var wanted []table.Row
+	for _, next := range changes {
+		if len(next.change.Unchanged) == 0 || e.emptied {
+			continue
+		}
+		key := donor(next.change)
+		if _, asked := stored[keyText(key)]; !asked {
+			stored[keyText(key)], wanted = false, append(wanted, key)
+		}
+	}
+	t := e.target
+	var outputs, matches []string
+	for _, key := range t.Key {
+		outputs, matches = append(outputs, "stored."+sql.Ident(key)), append(matches, fmt.Sprintf("stored.%s = staged.%[1]s", sql.Ident(key)))
+	}
+	for keys := range slices.Chunk(wanted, keysPerLookup) {
+		columns := t.staged.Pick(t.Key...)
+		q, err := t.analyzer.Analyze(fmt.Sprintf("SELECT %s FROM %s AS staged JOIN %s AS stored ON %s",
+			strings.Join(outputs, ", "), sql.Path(anyStage), sql.Path(t.Name), strings.Join(matches, " AND ")),
+			sql.Env{Tables: sql.Schemas{anyStage: columns, t.Name: t.Schema}})
+		if err != nil {
+			return nil, fmt.Errorf("prepare the query that looks up keys in %s: %w", t.Name, err)
+		}
+		for key, err := range e.Warehouse.Read(ctx, q.Bind(anyStage, sql.Values(columns, keys))) {
+			if err != nil {
+				return nil, fmt.Errorf("look up keys in %s: %w", t.Name, err)
+			}
+			stored[keyText(key)] = true
+		}
+	}
+	return stored, nil
+}
