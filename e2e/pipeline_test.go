@@ -70,7 +70,8 @@ func TestALapsedSpendersFeatureDisappears(t *testing.T) {
 	p.Run("test") // offline, from the committed snapshot
 	p.Setenv("SHOP_URL", db.url)
 	for _, e := range sluicetest.Decode[struct{ Model, Updates string }](p, "explain") {
-		if e.Updates != "incrementally" {
+		// Only a truncate recomputes all of the dimension.
+		if e.Updates != "incrementally" && (e.Model != "core.user_locales" || e.Updates != "partly incrementally") {
 			t.Errorf("%s updates %s", e.Model, e.Updates)
 		}
 	}

@@ -2,4 +2,5 @@ sources:
   shop:
     url: ${SHOP_URL}
     tables: [users, payments]
+    history: [users]
     pii: [users.email]

@@ -16,3 +16,12 @@ tables:
       - {name: email, type: STRING}
       - {name: locale, type: STRING}
       - {name: created_at, type: TIMESTAMP}
+  users_history:
+    schema:
+      - {name: id, type: STRING}
+      - {name: email, type: STRING}
+      - {name: locale, type: STRING}
+      - {name: created_at, type: TIMESTAMP}
+      - {name: _op, type: STRING}
+      - {name: _committed_at, type: TIMESTAMP}
+      - {name: _sequence, type: INT64}
