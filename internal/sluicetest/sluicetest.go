@@ -51,6 +51,8 @@ func Main(m *testing.M) {
 type Project struct {
 	t   testing.TB
 	Dir string
+	// TopicPrefix is the project's topic_prefix.
+	TopicPrefix string
 	// Env is all the environment that commands get, so they find no ambient credentials or proxies.
 	Env []string
 }
@@ -64,7 +66,8 @@ func New(t testing.TB, files fs.FS) *Project {
 	if files != nil {
 		p.must(os.CopyFS(p.Dir, files))
 	}
-	p.Configure("listen: 127.0.0.1:0\ntopic_prefix: %s_", testenv.Name(t, "e2e"))
+	p.TopicPrefix = testenv.Name(t, "e2e") + "_"
+	p.Configure("listen: 127.0.0.1:0\ntopic_prefix: %s", p.TopicPrefix)
 	return p
 }
 
