@@ -31,7 +31,7 @@ func TestKillsUnderMySQLTransfers(t *testing.T) {
 			name := server.Database(t)
 			p.Configure("sources: {bank: {url: %q}}", server.URL(name))
 			conn := openBank(t, server, name)
-			stopLoad := startTransfers(t, server, name)
+			stopLoad := startMySQLTransfers(t, server, name)
 
 			random, counts, total := rand.New(rand.NewPCG(*killSeed, 1)), map[string]bool{"": true}, *kills/2
 			for i := range total {
@@ -43,7 +43,7 @@ func TestKillsUnderMySQLTransfers(t *testing.T) {
 					up.URL()
 				default:
 					testenv.Eventually(t, func() error {
-						if counts[wholeTransfers(t, p, "--server", up.URL())] = true; len(counts) == seen {
+						if counts[wholeMySQLTransfers(t, p, "--server", up.URL())] = true; len(counts) == seen {
 							return errors.New("nothing new is loaded")
 						}
 						return nil
@@ -51,12 +51,12 @@ func TestKillsUnderMySQLTransfers(t *testing.T) {
 				}
 				for end := time.Now().Add(time.Duration(random.IntN(1000)) * time.Millisecond); time.Now().Before(end); time.Sleep(time.Millisecond) {
 					if i%5 != 4 && time.Until(end) > 200*time.Millisecond {
-						counts[wholeTransfers(t, p, "--server", up.URL())] = true
+						counts[wholeMySQLTransfers(t, p, "--server", up.URL())] = true
 					}
 				}
 				up.MustBeRunning()
 				up.Kill()
-				counts[wholeTransfers(t, p)] = true
+				counts[wholeMySQLTransfers(t, p)] = true
 			}
 			stopLoad()
 
@@ -72,7 +72,7 @@ func TestKillsUnderMySQLTransfers(t *testing.T) {
 					t.Errorf("%s differs from its %d rows in the source: %.500s", table, len(want), err)
 				}
 			}
-			t.Logf("%s transfers, %d counts seen", wholeTransfers(t, p), len(counts)-1)
+			t.Logf("%s transfers, %d counts seen", wholeMySQLTransfers(t, p), len(counts)-1)
 		})
 	}
 }
@@ -99,7 +99,7 @@ func openBank(t *testing.T, server *testenv.MySQLServer, name string) *client.Co
 	return conn
 }
 
-func startTransfers(t *testing.T, server *testenv.MySQLServer, name string) (stop func()) {
+func startMySQLTransfers(t *testing.T, server *testenv.MySQLServer, name string) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
 	for writer := range uint64(3) {
@@ -132,8 +132,8 @@ func startTransfers(t *testing.T, server *testenv.MySQLServer, name string) (sto
 	return stop
 }
 
-// wholeTransfers returns how many transfers the warehouse has, or "" while it shows no row.
-func wholeTransfers(t *testing.T, p *sluicetest.Project, flags ...string) string {
+// wholeMySQLTransfers returns how many transfers the warehouse has, or "" while it shows no row.
+func wholeMySQLTransfers(t *testing.T, p *sluicetest.Project, flags ...string) string {
 	t.Helper()
 	stdout, err := p.Try(append(flags, "query", "--format=csv",
 		"SELECT SUM(balance) AS total, SUM(sent) AS sent, (SELECT COUNT(*) FROM bank.transfers) AS transfers FROM bank.accounts")...)

@@ -20,7 +20,7 @@ func TestRowsExpireThroughTheFeed(t *testing.T) {
 		r := newRig(t, kafkatest.Embedded(t))
 		e := newTopic(r, 1)
 		e.Schema = e.writeAs(table.Schema{idColumn, {Name: "at", Type: table.Of(kind)}})
-		ago := func(hours time.Duration) string { return time.Now().UTC().Add(-hours * time.Hour).Format(format) }
+		ago := func(hours int) string { return time.Now().UTC().Add(-time.Duration(hours) * time.Hour).Format(format) }
 		e.publish("1 "+ago(73), "2 "+ago(47), "3 -")
 		e.load()
 
