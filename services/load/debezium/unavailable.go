@@ -18,7 +18,7 @@ var unavailable = func() map[string]bool {
 	hstore := "{" + text + ":" + text + "}"
 	return map[string]bool{
 		text: true, "[" + text + "]": true, bytes: true, "[" + bytes + "]": true, hstore: true, strconv.Quote(hstore): true,
-		strings.ReplaceAll(fmt.Sprint([]byte(change.Unavailable)), " ", ","): true, `["` + uuid + `"]`: true,
+		strings.ReplaceAll(fmt.Sprintf("%d", []byte(change.Unavailable)), " ", ","): true, `["` + uuid + `"]`: true,
 	}
 }()
 
