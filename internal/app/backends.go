@@ -137,7 +137,7 @@ func (b *backends) pace() pace {
 
 func (b *backends) openStore(ctx context.Context) (s store.Features, err error) {
 	if config := b.config.Store; len(config.Hosts) > 0 {
-		s, err = cql.Open(ctx, cql.Config{Hosts: config.Hosts, Keyspace: config.Keyspace, Logger: b.log})
+		s, err = cql.Open(ctx, cqlConfig(config, filepath.Dir(string(b.data)), b.log))
 	} else {
 		s, err = sqlite.Open(ctx, b.data.path("store.db"))
 	}

@@ -9,6 +9,7 @@ import (
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/services/export"
 	"example.com/sluice/services/load"
 )
 
@@ -146,6 +147,9 @@ func withOrders(catalog *warehouse.Catalog, units []unit) []unit {
 		if u.role == loadRole && u.kind == topicKind {
 			order, _ := load.LastOrder(catalog, u.name) // the loader reports one that cannot be read
 			units[i].settings += spell(order)
+		} else if u.role == exportRole {
+			request, _ := export.LastRequest(catalog, u.name) // so does the export
+			units[i].settings += spell(request)
 		}
 	}
 	return units

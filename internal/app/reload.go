@@ -58,7 +58,7 @@ func (n *node) reload(ctx context.Context, roles roleSet) error {
 
 // connections is the part of a config that a running process cannot change.
 func connections(c project.Config) project.Config {
-	c.Sources, c.Derive, c.External = nil, project.Derive{}, nil
+	c.Sources, c.Derive, c.External, c.Store.FillRate = nil, project.Derive{}, nil, 0
 	return c
 }
 

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"example.com/sluice/client"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/services/features"
@@ -19,6 +21,7 @@ func (s *server) routes(roles roleSet) http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", ok)
+	mux.Handle("GET /metrics", promhttp.Handler())
 
 	control.Ping.Handle(mux, func(context.Context, struct{}, control.Reply[struct{}]) error { return nil })
 	control.Query.Handle(mux, s.query)
@@ -39,6 +42,7 @@ func (s *server) routes(roles roleSet) http.Handler {
 	control.Teardown.Handle(mux, s.teardown)
 	control.Features.Handle(mux, s.getFeatures)
 	control.Refill.Handle(mux, s.refill)
+	control.History.Handle(mux, s.featureHistory)
 	control.Letters.Handle(mux, s.letters)
 	control.Settle.Handle(mux, s.settle)
 
@@ -55,6 +59,7 @@ func (s *server) routes(roles roleSet) http.Handler {
 	}
 	if roles[featuresRole] {
 		mux.Handle(features.Route, opening(s.features.get, func(f *features.Service) http.Handler { return f }))
+		mux.Handle(features.RPCRoute, opening(s.features.get, (*features.Service).RPC))
 	}
 	return mux
 }

@@ -94,8 +94,8 @@ func (n *node) runAlone(ctx context.Context, config derive.Config, m *model.Mode
 	stopWatching()
 	_ = progress.Wait() // it has nothing to add to a failed run's error
 
-	units, unitsErr := n.unpaused(ctx, n.servingUnits(models))
-	return errors.Join(err, unitsErr, catchUp(ctx, units, exportRole, sinkRole))
+	units, unitsErr := n.unpaused(ctx, n.servingUnits(modelExports(models)))
+	return errors.Join(err, unitsErr, catchUp(ctx, units, exportRole, sinkRole, loadRole))
 }
 
 // parseInstant reads a date or a time. One with no offset is in the model's time zone.

@@ -38,6 +38,9 @@ func (n *node) serve(listener net.Listener, roles roleSet, private bool) *server
 		Handler: http.NewCrossOriginProtection().Handler(s.guard(s.routes(roles))), BaseContext: func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(n.Logger.Handler(), slog.LevelWarn),
 	}
+	s.http.Protocols = new(http.Protocols)
+	s.http.Protocols.SetHTTP1(true)
+	s.http.Protocols.SetUnencryptedHTTP2(true) // for gRPC
 	s.goroutines.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.Logger.Error("the server stopped", "error", err)

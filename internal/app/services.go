@@ -57,7 +57,7 @@ func (n *node) exportConfig(ctx context.Context, spec export.Spec) (export.Confi
 }
 
 func (n *node) sinkConfig(ctx context.Context, name string) (config sink.Config, err error) {
-	config = sink.Config{Name: name, Logger: n.Logger}
+	config = sink.Config{Name: name, FillRate: n.project().Store.FillRate, Logger: n.Logger}
 	if config.Kafka, config.Registry, err = n.streams(ctx); err != nil {
 		return config, err
 	}

@@ -3,18 +3,15 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"example.com/sluice/internal/control"
-	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/export"
 	"example.com/sluice/services/load"
-	"example.com/sluice/services/sink"
 )
 
 // The states that sources, topics and exports have beside those of models.
@@ -60,6 +57,9 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 		return err
 	}
 	var exports []control.Part
+	for _, e := range directExports(v.Project) {
+		exports = append(exports, n.inspect(ctx, catalog, e.part(), n.exportStatus(e, control.Part{})))
+	}
 	for _, s := range models {
 		if s.State == derive.Building && n.supervisor != nil {
 			s.Next = ""
@@ -71,7 +71,8 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 		}
 		parts = append(parts, modelStatus(s, loader))
 		if m := config.Graph.Model(s.Model); m != nil && m.Export != nil {
-			exports = append(exports, n.inspect(ctx, catalog, part{exportKind, m.Export.Name}, n.exportStatus(m, parts[len(parts)-1])))
+			e := exported{Spec: export.SpecOf(m), model: m}
+			exports = append(exports, n.inspect(ctx, catalog, e.part(), n.exportStatus(e, parts[len(parts)-1])))
 		}
 	}
 	for _, spec := range config.Graph.Pending() {
@@ -133,39 +134,4 @@ func modelStatus(s derive.ModelStatus, loader control.Part) control.Part {
 		status.Detail = fmt.Sprintf("%s %s is %s: %s", loader.Kind, loader.Name, loader.State, loader.Detail)
 	}
 	return status
-}
-
-func (n *node) exportStatus(m *model.Model, upstream control.Part) inspection {
-	return func(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
-		status.Owner = upstream.Owner
-		exported, err := export.Status(catalog, export.SpecOf(m))
-		if err != nil {
-			return err
-		}
-		config, err := n.sinkConfig(ctx, status.Name)
-		if err != nil {
-			return err
-		}
-		sunk, err := sink.Status(ctx, config)
-		if err != nil {
-			return err
-		}
-		switch status.Behind, status.Complete = sunk.Behind, exported.Complete; {
-		case sunk.Gap != "":
-			return errors.New(sunk.Gap)
-		case exported.Waiting != "":
-			status.State, status.Detail, status.Cause, status.Next = waiting, exported.Waiting, upstream.Cause, upstream.Next
-		case !exported.Current() || !sunk.Current():
-			status.State, status.Detail = updating, exported.Full
-		case upstream.Cause != "" && upstream.State != fresh:
-			status.State, status.Cause, status.Next = waiting, upstream.Cause, upstream.Next
-			status.Detail, status.Complete = upstream.Name+" is "+upstream.State, upstream.Complete
-		default:
-			status.Complete = upstream.Complete
-		}
-		if skipped := exported.Skipped; skipped.Rows > 0 && status.Detail == "" {
-			status.Detail = fmt.Sprintf("%d rows were left out, the last because %s", skipped.Rows, skipped.Last)
-		}
-		return nil
-	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // findPart returns the part of one of the kinds that a user means, by its name or as KIND:NAME.
-// A model wins over the export that has its name.
+// A model or topic wins over the export that has its name.
 func (n *node) findPart(ctx context.Context, text string, kinds ...string) (part, error) {
 	v := n.project()
 	graph, err := v.graph.get(ctx)
@@ -40,6 +40,11 @@ func (n *node) findPart(ctx context.Context, text string, kinds ...string) (part
 		found := len(matches)
 		if consider(part{modelKind, m.Table.Name.String()}, m.Table.Name.Table, modelKind+":"+m.Table.Name.Table); m.Export != nil && len(matches) == found {
 			consider(part{exportKind, m.Export.Name}, m.Table.Name.String())
+		}
+	}
+	for _, e := range directExports(v.Project) {
+		if len(matches) == 0 {
+			consider(e.part(), e.Model.String())
 		}
 	}
 	switch len(matches) {
@@ -85,17 +90,33 @@ func (n *node) resume(ctx context.Context, request control.SteerRequest, reply c
 		if err != nil {
 			return err
 		}
-		topic, err := n.findTopic(ctx, target.name)
+		topic, err := n.loadedTopicOf(ctx, target)
 		if err != nil {
 			return err
 		}
-		gaps, err := load.SkipGap(ctx, config, loadedTopic(topic))
+		gaps, err := load.SkipGap(ctx, config, topic)
 		if err != nil {
 			return err
 		}
 		reply.Note(fmt.Sprintf("skipped %d gaps; meta.dead_letters has them", gaps))
 	}
 	return reply.Send("resumed " + target.kind + " " + target.name)
+}
+
+// loadedTopicOf returns a topic, or an export's history.
+func (n *node) loadedTopicOf(ctx context.Context, p part) (load.Topic, error) {
+	if p.kind == topicKind {
+		topic, err := n.findTopic(ctx, p.name)
+		return loadedTopic(topic), err
+	}
+	e, err := n.findExport(ctx, p.name)
+	if err != nil {
+		return load.Topic{}, err
+	}
+	if !e.History {
+		return load.Topic{}, fmt.Errorf("export %s keeps no history, so it has no gap to skip; run `sluice features refill %[1]s`", e.Name)
+	}
+	return n.historyTopic(ctx, e)
 }
 
 func (n *node) steer(ctx context.Context, request control.SteerRequest, paused bool) (part, error) {
@@ -105,7 +126,7 @@ func (n *node) steer(ctx context.Context, request control.SteerRequest, paused b
 		return target, err
 	case request.Backfill && target.kind != modelKind:
 		return target, errors.New("only a model has a backfill")
-	case request.SkipGap && target.kind != topicKind:
+	case request.SkipGap && target.kind != topicKind && target.kind != exportKind:
 		return target, errors.New("only a topic's gap can be skipped; for a source, run `sluice snapshot`")
 	case target.kind != modelKind:
 		return target, n.setPaused(ctx, target, paused)

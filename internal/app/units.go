@@ -8,9 +8,7 @@ import (
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/services/derive"
-	"example.com/sluice/services/export"
 	"example.com/sluice/services/load"
-	"example.com/sluice/services/sink"
 )
 
 // The kinds of a project's parts.
@@ -62,7 +60,7 @@ func (n *node) units(v *version, graph *model.Graph) []unit {
 		config.UntilIdle = untilIdle
 		return derive.Run(ctx, config)
 	}})
-	return append(units, n.servingUnits(graph.Models())...)
+	return append(units, n.servingUnits(v.exports(graph))...)
 }
 
 func (n *node) sourceLoadUnit(source project.Source) unit {
@@ -93,31 +91,4 @@ func (n *node) topicLoadUnit(topic project.Topic) unit {
 		config.UntilIdle = untilIdle
 		return load.RunTopic(ctx, config, loaded)
 	}}
-}
-
-// servingUnits gives an export and a sink for each model that has an export.
-func (n *node) servingUnits(models []*model.Model) []unit {
-	var units []unit
-	for _, m := range models {
-		if m.Export == nil {
-			continue
-		}
-		spec := export.SpecOf(m)
-		units = append(units, unit{unitID{exportRole, part{exportKind, spec.Name}}, spell(spec), func(ctx context.Context, untilIdle bool) error {
-			config, err := n.exportConfig(ctx, spec)
-			if err != nil {
-				return err
-			}
-			config.UntilIdle = untilIdle
-			return export.Run(ctx, config)
-		}}, unit{unitID{sinkRole, part{exportKind, spec.Name}}, "", func(ctx context.Context, untilIdle bool) error {
-			config, err := n.sinkConfig(ctx, spec.Name)
-			if err != nil {
-				return err
-			}
-			config.UntilIdle = untilIdle
-			return sink.Run(ctx, config)
-		}})
-	}
-	return units
 }

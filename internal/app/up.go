@@ -134,11 +134,13 @@ func (n *node) catchUpAll(ctx context.Context, roles roleSet) error {
 	}
 	defer n.catchingUp.Release(1)
 	var errs []error
-	for i, stages := range [][]role{{captureRole, loadRole}, {deriveRole, exportRole, sinkRole}} {
+	for i, stages := range [][]role{{captureRole, loadRole}, {deriveRole, exportRole, sinkRole, loadRole}} {
 		if i > 0 {
 			errs = append(errs, n.followSchemas(ctx))
 		}
 		units, err := n.wanted(ctx, roles)
+		// What a sink has served is loaded after it, and all else before the models.
+		units = slices.DeleteFunc(units, func(u unit) bool { return u.role == loadRole && (u.kind == exportKind) != (i > 0) })
 		errs = append(errs, err, catchUp(ctx, units, stages...))
 	}
 	if ctx.Err() != nil {

@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"strings"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/services/derive"
+	"example.com/sluice/services/export"
 )
 
 func (n *node) verify(ctx context.Context, target control.Target, reply control.Reply[control.Verdict]) error {
@@ -13,11 +15,19 @@ func (n *node) verify(ctx context.Context, target control.Target, reply control.
 	}
 	config, m, err := n.findModel(ctx, target.Name)
 	if err != nil {
+		if e, exportErr := n.findExport(ctx, target.Name); exportErr == nil {
+			return n.verifyExport(ctx, e, reply)
+		} else if strings.HasPrefix(target.Name, exportKind+":") {
+			return exportErr
+		}
 		return err
 	}
 	difference, err := derive.Verify(ctx, config, m.Table.Name)
 	if err != nil {
 		return err
 	}
-	return reply.Send(control.Verdict{Table: m.Table.Name.String(), Against: "its query", Difference: difference})
+	if err := reply.Send(control.Verdict{Table: m.Table.Name.String(), Against: "its query", Difference: difference}); err != nil || m.Export == nil {
+		return err
+	}
+	return n.verifyExport(ctx, exported{Spec: export.SpecOf(m), model: m}, reply)
 }

@@ -18,7 +18,7 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 }
 
 func (c *cli) features() *cobra.Command {
-	return parent("features", "Read and refill the feature store", c.featuresGet(), c.featuresRefill())
+	return parent("features", "Read and refill the feature store, and make training data", c.featuresGet(), c.featuresHistory(), c.featuresRefill())
 }
 
 func (c *cli) featuresGet() *cobra.Command {

@@ -44,6 +44,9 @@ func printStatus(w io.Writer, parts []control.Part) error {
 		if p.Kind != "model" {
 			behind = fmt.Sprint(p.Behind)
 		}
+		if p.Freshness > 0 {
+			details = append(details, "last change served after "+time.Duration(p.Freshness*float64(time.Second)).Round(time.Millisecond).String())
+		}
 		if p.Cause != "" && p.Owner != "" {
 			details = append(details, "owner: "+p.Owner)
 		}

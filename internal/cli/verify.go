@@ -12,9 +12,9 @@ import (
 
 func (c *cli) verify() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "verify MODEL|SOURCE[.TABLE]",
-		Short:   "Compare a model's table with its query run from scratch, or a source's tables with the database",
-		Long:    "Exits with 1 if they differ. It works under live writes, by leaving out the rows that changes in flight reach.",
+		Use:     "verify MODEL|EXPORT|SOURCE[.TABLE]",
+		Short:   "Compare a model with its query, the store with the warehouse, or a source's tables with the database",
+		Long:    "A model's export is compared too; export:NAME compares that alone. Exits with 1 if they differ. It works under live writes, by leaving out the rows that changes in flight reach.",
 		Example: "  sluice verify derived.user_spend\n  sluice verify billing.payments",
 		Args:    takes(1, 1),
 	}

@@ -23,6 +23,7 @@ const (
 	Snapshot Op[Target, string]               = "snapshot"
 	Features Op[FeaturesRequest, Rows]        = "features"
 	Refill   Op[RefillRequest, string]        = "refill"
+	History  Op[HistoryRequest, Rows]         = "history"
 )
 
 // Target names a source, topic, model or export as a user would.
@@ -45,6 +46,8 @@ type Part struct {
 	Complete time.Time `json:"complete,omitzero"`
 	// Behind counts the records that wait for it in Kafka.
 	Behind int64 `json:"behind"`
+	// Freshness is how many seconds after its commit at the source an export's latest change was in the store.
+	Freshness float64 `json:"freshness_seconds,omitempty"`
 	// Cause is the table at the root of any trouble, Owner whom to ask, and Next the command to try.
 	Cause string `json:"cause,omitempty"`
 	Owner string `json:"owner,omitempty"`
@@ -127,6 +130,18 @@ type DropRequest struct {
 type FeaturesRequest struct {
 	Target
 	Keys []string `json:"keys"`
+}
+
+// MaxEntityBytes bounds the File of a HistoryRequest.
+const MaxEntityBytes = 64 << 20
+
+// HistoryRequest asks for the features that were being served for the entities and times of a table, or else a CSV file.
+type HistoryRequest struct {
+	Features  []string `json:"features"`
+	Table     string   `json:"table,omitempty"`
+	File      []byte   `json:"file,omitempty"`
+	Time      string   `json:"time"`
+	DateOrder string   `json:"date_order,omitempty"`
 }
 
 // RefillRequest asks for a whole export again. Replace lets the store recreate its table.

@@ -114,7 +114,7 @@ func (s *show) run(ctx context.Context) (err error) {
 	return errors.Join(err, s.verifyModels(ctx))
 }
 
-// verifyModels compares each model's table with its query, as `sluice verify` does.
+// verifyModels compares each model's table with its query, and the store with it, as `sluice verify` does.
 func (s *show) verifyModels(ctx context.Context) error {
 	server := control.Client{URL: s.url, HTTP: http.DefaultClient}
 	parts, err := control.Status.Call(ctx, server, struct{}{})
@@ -123,12 +123,14 @@ func (s *show) verifyModels(ctx context.Context) error {
 	}
 	models := slices.DeleteFunc(parts, func(p control.Part) bool { return p.Kind != "model" })
 	for _, m := range models {
-		verdict, err := control.Verify.Call(ctx, server, control.Target{Name: m.Name})
+		err := control.Verify.Stream(ctx, server, control.Target{Name: m.Name}, func(v control.Verdict) error {
+			if !v.None() {
+				return fmt.Errorf("%s differs from %s: %s", v.Table, v.Against, v.Samples)
+			}
+			return nil
+		})
 		if err != nil {
 			return err
-		}
-		if !verdict.None() {
-			return fmt.Errorf("%s differs from its query: %s", m.Name, verdict.Samples)
 		}
 	}
 	_, err = fmt.Fprintf(s.Out, "All %d models equal their queries run from scratch.\n", len(models))

@@ -48,6 +48,10 @@ type Confirm struct {
 	At int64 `json:"at"`
 	// TTL is 0 if the rows never expire.
 	TTL time.Duration `json:"ttl_ns"`
+	// Complete is the time, counted like a stamp, up to which the rows hold all that happened at their source.
+	Complete int64 `json:"complete,omitempty"`
+	// Changed says that the marker ends a batch of changes, the newest of which is from about then.
+	Changed bool `json:"changed,omitempty"`
 }
 
 // Begin starts a generation.

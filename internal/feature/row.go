@@ -9,6 +9,7 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
 )
 
 // MaxRowBytes bounds a row in Avro. It keeps the widest row, as CQL spells it, under the 16 MiB of one write.
@@ -22,6 +23,16 @@ func schemas(t store.Table) (key, value *avro.Schema, err error) {
 	}
 	value, err = avro.SchemaFor(Topic(t.Name)+".Value", t.Columns())
 	return key, value, err
+}
+
+// Fits reports whether a row, of the key and the features, is within MaxRowBytes.
+func Fits(t store.Table, row table.Row) bool {
+	_, value, err := schemas(t)
+	if err != nil {
+		return false
+	}
+	record, err := value.Append(avro.Frame(nil, 0), row)
+	return err == nil && len(record) <= MaxRowBytes
 }
 
 // Encoder turns writes to one table into records.

@@ -3,10 +3,11 @@
 // A record sets or deletes one entity, and carries a stamp that orders it among all others for that
 // entity, whichever process wrote them and whenever they arrive. A full export is framed in every
 // partition by a Begin and an End marker. Its stamp, the generation, is above every earlier stamp, so it
-// is also the export's epoch: a record with a lower stamp is void.
+// is also the export's epoch: a record with a lower stamp that follows the Begin is void.
 package feature
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -28,17 +29,18 @@ func Topic(export string) string { return "sluice.features." + strings.ToLower(e
 // EnsureTopic creates an export's topic if it is missing, and says what it holds.
 // One that exists keeps its partitions and retention, whatever an operator has made them.
 func EnsureTopic(ctx context.Context, cluster *kafka.Cluster, export string, partitions int32) (kafka.Extent, error) {
-	extent, err := cluster.Extent(ctx, Topic(export))
+	return ensure(ctx, cluster, Topic(export), cmp.Or(partitions, DefaultPartitions))
+}
+
+func ensure(ctx context.Context, cluster *kafka.Cluster, topic string, partitions int32) (kafka.Extent, error) {
+	extent, err := cluster.Extent(ctx, topic)
 	if !errors.Is(err, kafka.ErrNoTopic) {
 		return extent, err
 	}
-	if partitions == 0 {
-		partitions = DefaultPartitions
-	}
-	if err := cluster.Ensure(ctx, kafka.Topic{Name: Topic(export), Partitions: partitions, Retention: Retention}); err != nil {
+	if err := cluster.Ensure(ctx, kafka.Topic{Name: topic, Partitions: partitions, Retention: Retention}); err != nil {
 		return kafka.Extent{}, err
 	}
-	return cluster.Extent(ctx, Topic(export))
+	return cluster.Extent(ctx, topic)
 }
 
 // RefillCommand is what a user runs to have an export's whole table sent again.

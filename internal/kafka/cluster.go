@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/tlsfiles"
 )
 
 const (
@@ -33,7 +35,7 @@ type Config struct {
 	// TopicPrefix is put, as it is, before every topic's name.
 	TopicPrefix string
 	// TLS and SASL are nil where the brokers want neither.
-	TLS  *TLS
+	TLS  *tlsfiles.Client
 	SASL *SASL
 }
 

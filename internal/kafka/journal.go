@@ -49,6 +49,15 @@ func (j *Journal) Last(ctx context.Context) (*Entry, error) {
 	return j.lastBefore(ctx, extent.End[0])
 }
 
+// Before returns the last valid entry before an offset that has been written, or nil if the journal has none.
+func (j *Journal) Before(ctx context.Context, offset int64) (*Entry, error) {
+	entry, err := j.lastBefore(ctx, offset)
+	if gap, ok := errors.AsType[*GapError](err); ok && !gap.Recreated {
+		return nil, nil // it has been trimmed
+	}
+	return entry, err
+}
+
 // lastBefore looks back in growing steps, so its cost does not depend on the journal's length.
 func (j *Journal) lastBefore(ctx context.Context, end int64) (*Entry, error) {
 	start := int64(0)

@@ -15,6 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"example.com/sluice/internal/tlsfiles"
 )
 
 // Mechanism is a way to log in.
@@ -67,7 +69,7 @@ func (s SASL) mechanism() (sasl.Mechanism, error) {
 func (s SASL) readToken() (string, error) {
 	text, err := os.ReadFile(s.TokenFile)
 	if err != nil {
-		return "", fmt.Errorf("read kafka.sasl.token_file: %w", withoutPath(err))
+		return "", fmt.Errorf("read kafka.sasl.token_file: %w", tlsfiles.WithoutPath(err))
 	}
 	return strings.TrimSpace(string(text)), nil
 }

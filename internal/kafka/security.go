@@ -13,7 +13,7 @@ import (
 // security returns the options that encrypt a client's connections and log them in.
 func (c Config) security() (options []kgo.Opt, err error) {
 	if c.TLS != nil {
-		config, err := c.TLS.load()
+		config, err := c.TLS.Load("kafka.tls")
 		if err != nil {
 			return nil, err
 		}

@@ -17,6 +17,7 @@ import (
 	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/kafka/kafkatest"
 	"example.com/sluice/internal/testenv"
+	"example.com/sluice/internal/tlsfiles"
 )
 
 // unsignedToken is a JWT of the kind that the test broker takes.
@@ -53,10 +54,10 @@ func issuer(t *testing.T, granted *atomic.Int32) string {
 func TestSecuredListeners(t *testing.T) {
 	at, granted := testenv.KafkaSecured(t), new(atomic.Int32)
 	login := func(s kafka.SASL) kafka.Config {
-		return kafka.Config{Brokers: []string{at.SASL}, TLS: &kafka.TLS{CAFile: at.CAFile}, SASL: &s}
+		return kafka.Config{Brokers: []string{at.SASL}, TLS: &tlsfiles.Client{CAFile: at.CAFile}, SASL: &s}
 	}
 	for name, config := range map[string]kafka.Config{
-		"certificate":   {Brokers: []string{at.TLS}, TLS: &kafka.TLS{CAFile: at.CAFile, CertFile: at.CertFile, KeyFile: at.KeyFile, ServerName: "kafka.test"}},
+		"certificate":   {Brokers: []string{at.TLS}, TLS: &tlsfiles.Client{CAFile: at.CAFile, CertFile: at.CertFile, KeyFile: at.KeyFile, ServerName: "kafka.test"}},
 		"plain":         login(kafka.SASL{Mechanism: kafka.Plain, User: at.User, Password: at.Password}),
 		"scram-sha-256": login(kafka.SASL{Mechanism: kafka.ScramSHA256, User: at.User, Password: at.Password}),
 		"scram-sha-512": login(kafka.SASL{Mechanism: kafka.ScramSHA512, User: at.User, Password: at.Password}),
@@ -94,16 +95,16 @@ func TestSecuredListeners(t *testing.T) {
 func TestRefusalsNameTheSettingAndNoSecret(t *testing.T) {
 	const secret = "hunter2"
 	at := testenv.KafkaSecured(t)
-	trusting := &kafka.TLS{CAFile: at.CAFile}
+	trusting := &tlsfiles.Client{CAFile: at.CAFile}
 	for _, c := range []struct {
 		want, broker string
-		tls          *kafka.TLS
+		tls          *tlsfiles.Client
 		sasl         *kafka.SASL
 	}{
-		{"check kafka.tls.ca_file", at.SASL, &kafka.TLS{}, nil},
-		{"not other.test; check kafka.tls.ca_file and server_name", at.SASL, &kafka.TLS{CAFile: at.CAFile, ServerName: "other.test"}, nil},
-		{"holds no certificate", at.SASL, &kafka.TLS{CAFile: at.KeyFile}, nil},
-		{"key_file: no such file", at.TLS, &kafka.TLS{CertFile: at.CertFile, KeyFile: filepath.Join(t.TempDir(), secret)}, nil},
+		{"check kafka.tls.ca_file", at.SASL, &tlsfiles.Client{}, nil},
+		{"not other.test; check kafka.tls.ca_file and server_name", at.SASL, &tlsfiles.Client{CAFile: at.CAFile, ServerName: "other.test"}, nil},
+		{"holds no certificate", at.SASL, &tlsfiles.Client{CAFile: at.KeyFile}, nil},
+		{"key_file: no such file", at.TLS, &tlsfiles.Client{CertFile: at.CertFile, KeyFile: filepath.Join(t.TempDir(), secret)}, nil},
 		{"check kafka.tls.cert_file", at.TLS, trusting, nil},
 		{"tls", at.TLS, nil, nil},
 		{"is SASL missing", at.SASL, trusting, nil},

@@ -53,6 +53,7 @@ func (u *unit) resolveExport(schema table.Schema) *Export {
 			table.KindFloat64, table.KindInterval, table.KindJSON, table.KindArray, table.KindStruct),
 		Columns:  schema.Names(),
 		TTL:      u.Export.TTL,
+		History:  u.Export.History,
 		AllowPII: r.Columns("export.allow_pii", u.Export.AllowPII),
 	}
 	if u.Export.Columns != nil {

@@ -82,6 +82,8 @@ type Export struct {
 	Columns []string
 	// TTL is 0 if rows never expire.
 	TTL time.Duration
+	// History says that what is served is also logged, for training.
+	History bool
 	// AllowPII names the pii columns that may be exported.
 	AllowPII []string
 }

@@ -23,6 +23,7 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 		p.checkLayouts(source, &faults)
 	}
 	p.checkExpiry(graph, &faults)
+	p.checkExports(&faults)
 	return graph, faults.Sorted()
 }
 

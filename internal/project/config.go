@@ -50,13 +50,6 @@ type DuckDB struct {
 	MemoryLimit int64
 }
 
-// Store chooses the serving store: SQLite unless Hosts is set.
-type Store struct {
-	Hosts []string
-	// Keyspace defaults to "sluice".
-	Keyspace string
-}
-
 // Source is a database to capture. Its name is its tables' dataset.
 type Source struct {
 	Name string
@@ -77,6 +70,7 @@ type Source struct {
 	TakeoverAfter       time.Duration
 	// Layouts has tables and histories by their names.
 	Layouts map[string]Layout
+	Exports []DirectExport
 	// Unset is Project.Unset for the source's own settings, which matter only to a command that connects to it.
 	Unset fault.List
 }

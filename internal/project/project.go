@@ -81,4 +81,6 @@ type Topic struct {
 	// Expire is 0 if rows are kept for ever.
 	Expire time.Duration
 	PII    []string
+	// Export is nil unless the topic is served straight from Kafka.
+	Export *DirectExport
 }

@@ -16,7 +16,6 @@ import (
 var (
 	datasetPrefix = regexp.MustCompile(`^[A-Za-z]\w{0,63}$`)
 	topicPrefix   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
-	keyspace      = regexp.MustCompile(`^[A-Za-z]\w{0,47}$`)
 )
 
 func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
@@ -41,10 +40,7 @@ func (c *Config) read(f *document.Fields) {
 	f.Get("kafka").Fields(c.Kafka.read)
 	f.Get("registry").Fields(func(f *document.Fields) { c.RegistryURL = webURL(f.Get("url")) })
 	f.Get("warehouse").Fields(c.Warehouse.read)
-	f.Get("store").Fields(func(f *document.Fields) {
-		c.Store.Hosts = addresses(f.Get("hosts"), "a list of HOST or HOST:PORT", isHost)
-		c.Store.Keyspace = matching(f.Get("keyspace"), "a letter and then at most 47 letters, digits or underscores", keyspace)
-	})
+	f.Get("store").Fields(c.Store.read)
 	c.DatasetPrefix = matching(f.Get("dataset_prefix"), "a letter and then at most 63 letters, digits or underscores", datasetPrefix)
 	c.TopicPrefix = matching(f.Get("topic_prefix"), "a letter or digit and then at most 63 of those, dots, hyphens or underscores", topicPrefix)
 	for _, e := range f.Get("sources").Entries() {
@@ -120,6 +116,7 @@ func (s *Source) read(f *document.Fields) {
 		}
 	}
 	s.readLayouts(f.Get("layout"))
+	s.readExports(f.Get("exports"))
 }
 
 func readPatterns(v document.Value) []string {

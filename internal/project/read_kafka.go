@@ -1,7 +1,6 @@
 package project
 
 import (
-	"strconv"
 	"strings"
 
 	"example.com/sluice/internal/project/document"
@@ -12,13 +11,8 @@ type Kafka struct {
 	Brokers []string
 	// Listen pins the embedded broker's address.
 	Listen string
-	TLS    *KafkaTLS
+	TLS    *TLS
 	SASL   *KafkaSASL
-}
-
-// KafkaTLS is kafka.tls. A relative path starts at the project's folder.
-type KafkaTLS struct {
-	CAFile, CertFile, KeyFile, ServerName string
 }
 
 // KafkaSASL is kafka.sasl.
@@ -31,38 +25,19 @@ type KafkaSASL struct {
 }
 
 func (k *Kafka) read(f *document.Fields) {
-	brokers, listen, encryption, login := f.Get("brokers"), f.Get("listen"), f.Get("tls"), f.Get("sasl")
+	brokers, listen := f.Get("brokers"), f.Get("listen")
 	k.Brokers, k.Listen = addresses(brokers, "a list of HOST:PORT", isAddress), address(listen)
 	if len(k.Brokers) > 0 && k.Listen != "" {
 		listen.Faultf("listen is for the embedded broker, which does not run when brokers is set; remove one of them")
 	}
-	if encryption.IsScalar() {
-		k.TLS = document.Secret(encryption, "true, false, or entries such as ca_file", func(s string) (*KafkaTLS, bool) {
-			if on, err := strconv.ParseBool(s); !on {
-				return nil, err == nil
-			}
-			return &KafkaTLS{}, true
-		})
-	} else if f.Has("tls") {
-		k.TLS = &KafkaTLS{}
-		encryption.Fields(k.TLS.read)
-	}
-	if f.Has("sasl") {
+	k.TLS = readTLS(f)
+	if login := f.Get("sasl"); f.Has("sasl") {
 		k.SASL = &KafkaSASL{}
 		login.Fields(k.SASL.read)
 	}
 	if !brokers.Given() && (k.TLS != nil || k.SASL != nil) {
 		brokers.Faultf("tls and sasl need brokers; the embedded broker listens on loopback only, and has neither")
 	}
-}
-
-func (t *KafkaTLS) read(f *document.Fields) {
-	t.CAFile, t.ServerName = text(f.Get("ca_file")), text(f.Get("server_name"))
-	get := func(key, _ string) document.Value { return f.Get(key) }
-	if f.Has("cert_file") || f.Has("key_file") {
-		get = f.Need
-	}
-	t.CertFile, t.KeyFile = text(get("cert_file", "the certificate of key_file")), text(get("key_file", "the private key of cert_file"))
 }
 
 func (s *KafkaSASL) read(f *document.Fields) {

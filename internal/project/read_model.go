@@ -66,11 +66,9 @@ func (l *loader) readSpec(f *document.Fields, spec *model.Spec) {
 	}
 	if export := f.Get("export"); f.Has("export") {
 		export.Fields(func(f *document.Fields) {
-			spec.Export = &model.Export{
-				Key: f.Get("key").Names(), Name: f.Get("name").Text(), Columns: f.Get("columns").Names(), AllowPII: f.Get("allow_pii").Names(),
-			}
-			ttl, _ := document.Parsed(f.Get("ttl"), parseTTL)
-			spec.Export.TTL = ttl.Duration()
+			key := f.Get("key").Names()
+			spec.Export = new(readExport(f))
+			spec.Export.Key = key
 		})
 	}
 }

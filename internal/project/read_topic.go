@@ -83,6 +83,9 @@ func (l *loader) readTopic(doc *document.Document, file string, t *Topic) {
 			}
 			unique = only("unique", "only a table that keeps every event can tell a retry", LoadAppend).Names()
 			layout, pii = readLayout(f, false), f.Get("pii").Names()
+			if export := only("export", "only a model can be exported from Debezium's records", LoadAppend, LoadUpsert, LoadNone); f.Has("export") {
+				t.Export = new(readDirectExport(export, t.Table.Name, func(*document.Fields) {}))
+			}
 		})
 	})
 	keyed := t.Load == LoadUpsert || t.Load == LoadDebezium
@@ -100,6 +103,9 @@ func (l *loader) readTopic(doc *document.Document, file string, t *Topic) {
 	t.Table.Schema, t.Table.Partition, t.Table.Cluster = r.Schema, r.Partition(layout.Partition), r.Cluster(layout.Cluster)
 	if keyed {
 		t.Table.Key = t.Key
+	}
+	if t.Export != nil && len(t.Key) == len(key) {
+		t.Export.resolve(r.Schema, t.Key, t.PII, &doc.Faults)
 	}
 }
 

@@ -37,7 +37,7 @@ func PlanDefine(want Table, replace bool, stored []Table, columns []string) (Cha
 		}
 		return Change{Table: current}, nil
 	}
-	want.Retired = nil
+	want.Retired, want.Created = nil, want.Generation
 	afresh := Change{Drop: exists, Create: true, Save: true, Table: want}
 	if !exists || !defined { // a table without a definition is left from a Define that was cut short
 		return afresh, nil

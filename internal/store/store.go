@@ -6,8 +6,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"example.com/sluice/internal/table"
@@ -34,15 +36,19 @@ type Features interface {
 	// by a definition older than the one that wrote it.
 	Get(ctx context.Context, t Table, keys []table.Row) ([]Entity, error)
 
-	// Sweep deletes every row whose stamp is below t.Generation, at that stamp, and counts them.
-	// Its memory does not grow with the table.
-	Sweep(ctx context.Context, t Table) (int64, error)
+	// Keys yields the key and stamp of every row, in any order. It may or may not see the writes that
+	// are made meanwhile, and its memory does not grow with the table. An error ends the sequence.
+	Keys(ctx context.Context, t Table) iter.Seq2[Stamped, error]
 
 	// Checkpoints returns what was last saved for each partition of an export, in their order.
 	Checkpoints(ctx context.Context, export string) ([]Checkpoint, error)
 
 	// SaveCheckpoints replaces the checkpoints of the partitions given, each one atomically.
 	SaveCheckpoints(ctx context.Context, export string, checkpoints []Checkpoint) error
+
+	// Identity is the same in all the processes that share this store, and differs between stores.
+	// It is empty for a store that only one process can use.
+	Identity() string
 
 	// Close releases the back end once every other call has returned.
 	Close() error
@@ -55,6 +61,12 @@ type Write struct {
 	Values table.Row
 	Delete bool
 	// Stamp is positive, and counts microseconds since the Unix epoch.
+	Stamp int64
+}
+
+// Stamped is a row's key and stamp.
+type Stamped struct {
+	Key   table.Row
 	Stamp int64
 }
 
@@ -77,12 +89,26 @@ type Checkpoint struct {
 	// Begun and Ended are the newest generations whose full export has begun and ended in the partition.
 	Begun int64 `json:"begun"`
 	Ended int64 `json:"ended"`
-	// Swept is the newest generation that the table has been swept for.
+	// Swept, in partition 0, is the newest generation whose absent entities have been deleted from the table.
 	Swept int64 `json:"swept"`
+	// Complete is the time, counted like a stamp, up to which the partition's rows hold all that happened
+	// at their source. Delay is how long after that time its last change was written.
+	Complete int64         `json:"complete,omitempty"`
+	Delay    time.Duration `json:"delay,omitempty"`
 	// Confirmed is the latest time, counted like a stamp, at which the partition's rows are known to
 	// have been right. They expire TTL after it, or never if that is 0.
 	Confirmed int64         `json:"confirmed,omitempty"`
 	TTL       time.Duration `json:"ttl,omitempty"`
+	// Lapsed, if set, is since when they have been expired, though a confirmation has come meanwhile.
+	Lapsed time.Time `json:"lapsed,omitzero"`
+}
+
+// LapsedSince returns since when the partition's rows have not been served, or the zero time if they are.
+func (c Checkpoint) LapsedSince(now time.Time) time.Time {
+	if expiry := Expiry([]Checkpoint{c}); !expiry.IsZero() && !now.Before(expiry) {
+		return cmp.Or(c.Lapsed, expiry)
+	}
+	return time.Time{}
 }
 
 // Expiry returns the time from which a table's rows are too old to serve, or the zero time if there is none.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/table"
 )
 
@@ -20,6 +21,13 @@ type Table struct {
 	Features table.Schema `json:"features"`
 	// Generation is the stamp of the full export that brought this definition.
 	Generation int64 `json:"generation"`
+	// Topic is the id of the topic that brought it, and Created the generation that began with no rows.
+	Topic   string `json:"topic,omitempty"`
+	Created int64  `json:"created,omitempty"`
+	// Partial says that the full export may lack entities that still exist, so nothing is swept after it.
+	Partial bool `json:"partial,omitempty"`
+	// History says that the sink logs what it writes.
+	History bool `json:"history,omitempty"`
 	// Retired lists the columns that are no longer exported. They stay, and every write sets them to NULL:
 	// CQL hides the cells of a column that was dropped and added again if their stamps precede the drop.
 	Retired table.Schema `json:"retired,omitempty"`
@@ -62,7 +70,7 @@ func (t Table) Validate() error {
 	for _, c := range t.Key {
 		switch c.Type.Kind {
 		case table.KindFloat64, table.KindInterval, table.KindJSON, table.KindArray, table.KindStruct:
-			return fmt.Errorf("column %s is %s, which cannot be an export's key; cast it in the model's query", c.Name, c.Type)
+			return fmt.Errorf("column %s is %s, which cannot be an export's key; export a model that casts it", c.Name, c.Type)
 		}
 	}
 	columns := t.Columns()
@@ -83,7 +91,7 @@ func (t Table) Evolve(want Table) (Table, error) {
 	if had, wanted := table.StructOf(t.Key...), table.StructOf(want.Key...); !had.Equal(wanted) {
 		return Table{}, fmt.Errorf("%w: its key is (%s), not (%s)", ErrIncompatible, describe(t.Key), describe(want.Key))
 	}
-	want.Retired = nil
+	want.Retired, want.Created = nil, t.Created
 	for _, c := range slices.Concat(t.Features, t.Retired) {
 		switch i := want.Features.Index(c.Name); {
 		case i < 0:
@@ -143,6 +151,30 @@ func Find(tables []Table, name string) (Table, bool) {
 		}
 	}
 	return Table{}, false
+}
+
+// Resolve looks a table up by its own name or its model's. A renamed export leaves its old table behind,
+// so of a model's tables it takes the newest.
+func Resolve(tables []Table, name string) (Table, error) {
+	found, ok := Find(tables, name)
+	if ok {
+		return found, nil
+	}
+	var names []string
+	for _, t := range tables {
+		if strings.EqualFold(t.Model.String(), name) && t.Generation > found.Generation {
+			found, ok = t, true
+		}
+		if strings.Contains(name, ".") {
+			names = append(names, t.Model.String())
+		} else {
+			names = append(names, t.Name)
+		}
+	}
+	if ok {
+		return found, nil
+	}
+	return found, fmt.Errorf("the store has no feature table %s (one appears when `sluice up` first exports its model)%s", table.Quote(name), fault.Hint(name, names))
 }
 
 // Identifier quotes the name of a table or column for CQL and for SQLite.

@@ -46,6 +46,17 @@ func (s Schema) Pick(names ...string) Schema {
 	return picked
 }
 
+// Project returns some columns of one of the schema's rows. A column that the schema lacks is NULL.
+func (s Schema) Project(row Row, columns Schema) Row {
+	picked := make(Row, len(columns))
+	for i, c := range columns {
+		if at := s.Index(c.Name); at >= 0 {
+			picked[i] = row[at]
+		}
+	}
+	return picked
+}
+
 // Visible returns the columns that users see.
 func (s Schema) Visible() Schema { return slices.DeleteFunc(slices.Clone(s), Column.Hidden) }
 

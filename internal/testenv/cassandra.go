@@ -1,6 +1,8 @@
 package testenv
 
 import (
+	"io"
+	"log"
 	"testing"
 
 	"github.com/gocql/gocql"
@@ -25,14 +27,32 @@ func Keyspace(t testing.TB) string {
 	return name
 }
 
-func execCQL(hosts []string, statement string) error {
+// CQL returns a session at quorum, which ends with the test.
+func CQL(t testing.TB, hosts []string) *gocql.Session {
+	t.Helper()
+	cluster := cqlClient(hosts)
+	cluster.HostFilter = gocql.WhiteListHostFilter(hosts...)
+	session, err := cluster.CreateSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(session.Close)
+	return session
+}
+
+func cqlClient(hosts []string) *gocql.ClusterConfig {
 	cluster := gocql.NewCluster(hosts...)
 	cluster.ProtoVersion = 4
 	cluster.NumConns = 1
 	cluster.Timeout = patience
 	cluster.ConnectTimeout = patience
 	cluster.Events.DisableSchemaEvents = true
-	session, err := cluster.CreateSession()
+	cluster.Logger = log.New(io.Discard, "", 0)
+	return cluster
+}
+
+func execCQL(hosts []string, statement string) error {
+	session, err := cqlClient(hosts).CreateSession()
 	if err != nil {
 		return err
 	}

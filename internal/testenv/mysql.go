@@ -66,12 +66,7 @@ func (f Flavor) Private(t testing.TB, options ...string) *MySQLServer {
 	if err := os.CopyFS(s.Data, os.DirFS(s.template("data"))); err != nil {
 		t.Fatalf("copy the empty data of %s: %v; make it with: scripts/servers start %[1]s", f, err)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.Address = free.Addr().String()
-	free.Close()
+	s.Address = "127.0.0.1:" + FreePort(t)
 	s.Start(options...)
 	return s
 }

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # scripts/servers sets and reads the shared variables
 # Apache Cassandra: one node, with no JMX port. Its version is in cassandra.pom.xml.
+# The files extra.yaml and extra.options in its folder override its settings and its JVM's.
 
 : "${SLUICE_TEST_CASSANDRA_PORT:=17042}" "${SLUICE_TEST_CASSANDRA_STORAGE_PORT:=17043}"
 cassandra_ports=(SLUICE_TEST_CASSANDRA_PORT SLUICE_TEST_CASSANDRA_STORAGE_PORT)
@@ -43,6 +44,8 @@ counter_write_request_timeout: 60s
 truncate_request_timeout: 60s
 native_transport_timeout: 60s
 CONF
+	touch extra.yaml extra.options
+	cat extra.yaml >>cassandra.yaml
 	cat >logback.xml <<'CONF'
 <configuration>
   <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
@@ -79,7 +82,7 @@ cassandra_run() {
 		-Dcassandra.ring_delay_ms=0 \
 		-Dcassandra.unsafesystem=true \
 		-Dcassandra.test.flush_local_schema_changes=false \
-		org.apache.cassandra.service.CassandraDaemon
+		@extra.options org.apache.cassandra.service.CassandraDaemon
 }
 
 # Sends the native protocol's OPTIONS request, and expects the first byte of a version 4 reply.

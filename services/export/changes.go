@@ -16,18 +16,19 @@ import (
 // changesQuery reads the feed between @after and @through: the key, the features, the version and the
 // sign, with each key's rows together and oldest first.
 func changesQuery(analyzer sql.Analyzer, t store.Table) (*sql.Query, error) {
-	list := func(columns table.Schema) string {
-		names := columns.Names()
-		for i, name := range names {
-			names[i] = sql.Ident(name)
-		}
-		return strings.Join(names, ", ")
-	}
 	feed, schema := warehouse.FeedOf(t.Model), warehouse.FeedSchema(t.Columns())
 	text := fmt.Sprintf("SELECT %s FROM %s WHERE %[3]s > @after AND %[3]s <= @through ORDER BY %[4]s, %[3]s",
 		list(schema), sql.Path(feed), sql.Ident(warehouse.VersionColumn), list(t.Key))
 	version := table.Of(table.KindInt64)
 	return analyzer.Analyze(text, sql.Env{Tables: sql.Schemas{feed: schema}, Params: map[string]table.Type{"after": version, "through": version}})
+}
+
+func list(columns table.Schema) string {
+	names := columns.Names()
+	for i, name := range names {
+		names[i] = sql.Ident(name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // exportChanges sends the last state of each key that changed after the mark.
@@ -47,14 +48,14 @@ func (e *exporter) exportChanges(ctx context.Context, todo work) error {
 			return err
 		}
 		w.Stamp = max(w.Stamp, reserved)
-		if err := e.send(ctx, w); err != nil {
+		if err := e.shape.send(ctx, w); err != nil {
 			return err
 		}
 	}
-	if err := e.finish(ctx, todo.mark, todo); err != nil {
+	if err := e.finish(ctx, todo.mark, todo.version, todo.complete); err != nil {
 		return err
 	}
-	e.reportSkipped(skipped)
+	e.progress.Skipped.report(e.Logger, skipped)
 	return nil
 }
 
@@ -76,7 +77,7 @@ func (e *exporter) feedRows(ctx context.Context, query *sql.Query) iter.Seq2[fee
 			}
 			own := len(row) - 2
 			r := feedRow{key: row[:keys], values: row[keys:own], version: row[own].Int64(), added: row[own+1].Int64() > 0}
-			if e.keyed(r.key, r.added) && !yield(r, nil) {
+			if e.shape.keyed(r.key, r.added) && !yield(r, nil) {
 				return
 			}
 		}

@@ -38,21 +38,30 @@ func (s Spec) confirmedAt(catalog *warehouse.Catalog, now time.Time) int64 {
 	return rightAt(s.Model)
 }
 
-// confirmEvery is how far the store's time of confirmation may trail before it is told the new one.
-func (s Spec) confirmEvery() time.Duration {
-	return min(max(s.TTL/20, 10*time.Millisecond), time.Minute)
+// confirmer tells the store how long its rows may be served, and how fresh they are.
+type confirmer struct {
+	// confirmed is the time in the last marker since the start or a full export, or 0.
+	confirmed int64
 }
 
-// confirm tells the store that what the topic holds was right at the given time. Without a TTL it does
-// so once, to lift any that the export used to have.
-func (e *exporter) confirm(ctx context.Context, at int64) error {
-	if e.confirmed != 0 && (e.TTL == 0 || at-e.confirmed < e.confirmEvery().Microseconds()) {
+// confirmEvery is how far the store's time of confirmation may trail before it is told the new one.
+func confirmEvery(ttl time.Duration) time.Duration {
+	return min(max(ttl/20, 10*time.Millisecond), time.Minute)
+}
+
+// confirm sends a marker if it ends a batch of changes or is due. Without a TTL one is due once, to lift
+// any that the export used to have. The stamp is that of no row in particular, but none that was sent is higher.
+func (c *confirmer) confirm(ctx context.Context, out *producer, stamp int64, marker feature.Confirm) error {
+	if !marker.Changed && c.confirmed != 0 && (marker.TTL == 0 || marker.At-c.confirmed < confirmEvery(marker.TTL).Microseconds()) {
 		return nil
 	}
-	e.confirmed = at
-	// The stamp is that of no row in particular, but none that was sent is higher.
-	stamp := max(e.progress.Reserved, e.writer.Marks[e.Model])
-	return e.out.mark(ctx, feature.Header{Stamp: stamp, Confirm: &feature.Confirm{At: at, TTL: e.TTL}})
+	c.confirmed = marker.At
+	return out.mark(ctx, feature.Header{Stamp: stamp, Confirm: &marker})
+}
+
+func (e *exporter) confirmBy(ctx context.Context, catalog *warehouse.Catalog, at int64, changed bool) error {
+	marker := feature.Confirm{At: at, TTL: e.TTL, Complete: max(catalog.Complete(e.Model).UnixMicro(), 0), Changed: changed}
+	return e.confirm(ctx, e.out, max(e.progress.Reserved, e.writer.Marks[e.Model]), marker)
 }
 
 // await returns the catalog that follows the one last passed. While there is none, the old one
@@ -70,14 +79,14 @@ func (e *exporter) await(ctx context.Context, last *warehouse.Catalog) (*warehou
 		defer close(done)
 		next, err = e.Warehouse.Catalog(ctx, last.Revision)
 	}()
-	ticker := time.NewTicker(e.confirmEvery())
+	ticker := time.NewTicker(confirmEvery(e.TTL))
 	defer ticker.Stop()
 	for {
 		select {
 		case <-done:
 			return next, err
 		case <-ticker.C:
-			if err := e.confirm(ctx, e.confirmedAt(last, e.Now())); err != nil {
+			if err := e.confirmBy(ctx, last, e.confirmedAt(last, e.Now()), false); err != nil {
 				cancel()
 				<-done
 				return nil, err

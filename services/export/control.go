@@ -9,10 +9,19 @@ import (
 	"example.com/sluice/internal/warehouse"
 )
 
-// request is the Progress of a refillWriter, whose Seq numbers the requests.
-type request struct {
-	Format  int  `json:"format"`
-	Replace bool `json:"replace,omitempty"`
+// Request asks for a refill. It is the Progress of a refillWriter, whose Seq gives its Number.
+type Request struct {
+	Format  int   `json:"format"`
+	Replace bool  `json:"replace,omitempty"`
+	Number  int64 `json:"number,omitempty"`
+}
+
+// LastRequest returns an export's latest request, whose Number is 0 if it has had none.
+func LastRequest(catalog *warehouse.Catalog, export string) (Request, error) {
+	asker := catalog.Writers[refillWriter(export)]
+	asked := Request{Number: asker.Seq}
+	err := decodeProgress(asker, &asked)
+	return asked, err
 }
 
 // refillWriter is apart from the export's own writer, so that asking wakes the exporter without fencing it.
@@ -25,7 +34,7 @@ func Refill(ctx context.Context, w Warehouse, export string, replace bool) error
 	asker, err := w.Claim(ctx, refillWriter(export))
 	if err == nil {
 		c := asker.Next()
-		if c.Progress, err = json.Marshal(request{Format: format, Replace: replace}); err == nil {
+		if c.Progress, err = json.Marshal(Request{Format: format, Replace: replace}); err == nil {
 			_, err = w.Commit(ctx, c)
 		}
 	}
@@ -38,6 +47,7 @@ func Refill(ctx context.Context, w Warehouse, export string, replace bool) error
 // State is how far an export has come.
 type State struct {
 	// Mark is the model's version up to which the topic has its changes, and Version its latest.
+	// For a direct export they count records in Kafka.
 	Mark    int64 `json:"mark"`
 	Version int64 `json:"version"`
 	// Complete is the time up to which the model was complete when its changes were last exported.

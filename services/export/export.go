@@ -1,4 +1,4 @@
-// Package export turns a model's change feed into a keyed topic of stamped rows, in the format of
+// Package export turns a model's change feed, or a topic or captured table straight from Kafka, into a keyed topic of stamped rows, in the format of
 // package feature. Of two records for one key, the one with the higher stamp is never the older state,
 // and two with the same stamp are equal. That holds across crashes and with a predecessor still running.
 //
@@ -37,6 +37,8 @@ type Spec struct {
 	TTL time.Duration
 	// EveryTick says that the model commits at each tick of a schedule, and so is confirmed by its runs alone.
 	EveryTick bool
+	// History makes the sink log what it writes.
+	History bool
 }
 
 // SpecOf returns the spec of a model that has an export.
@@ -44,7 +46,7 @@ func SpecOf(m *model.Model) Spec {
 	keepsWindows := m.Windowed && m.Spec.Strategy != model.Replace // and lets ticks pass while it has no input
 	return Spec{
 		Name: m.Export.Name, Model: m.Table.Name, Key: m.Export.Key, Columns: m.Export.Columns,
-		TTL: m.Export.TTL, EveryTick: m.Spec.Schedule != nil && !keepsWindows,
+		TTL: m.Export.TTL, History: m.Export.History, EveryTick: m.Spec.Schedule != nil && !keepsWindows,
 	}
 }
 
@@ -55,6 +57,8 @@ type Config struct {
 	Partitions int32
 	// UntilIdle makes Run return once it has exported all that the model held when it started.
 	UntilIdle bool
+	// FillStep is how many rows of a full export a crash may cost. 0 is 250,000.
+	FillStep int
 
 	Warehouse Warehouse
 	Analyzer  sql.Analyzer
@@ -90,7 +94,7 @@ func run(ctx context.Context, cfg Config) error {
 		switch err := e.pass(work, catalog); {
 		case errors.Is(err, warehouse.ErrStale):
 			cfg.Logger.Info("the model's feed started afresh during the export")
-		case err != nil || cfg.UntilIdle:
+		case err != nil || cfg.UntilIdle && (e.current || e.waiting != ""):
 			return err
 		}
 		catalog, err = e.await(ctx, catalog)

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"time"
 
-	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
@@ -31,15 +30,13 @@ type exporter struct {
 	waiting  string // the last reason logged
 	// current says that the topic has all that the model held in the last pass's catalog.
 	current bool
-	// confirmed is the time in the last Confirm marker since the start or a full export, or 0.
-	confirmed int64
+	confirmer
 }
 
 // shape is what the exporter derives from one definition of the feature table.
 type shape struct {
-	table       store.Table
+	sender
 	fingerprint string
-	encoder     *feature.Encoder
 	changes     *sql.Query
 }
 
@@ -55,7 +52,7 @@ func start(ctx context.Context, cfg Config) (*exporter, error) {
 	if e.progress, err = progressOf(e.writer); err != nil {
 		return nil, err
 	}
-	e.out, err = newProducer(ctx, cfg)
+	e.out, err = newProducer(ctx, cfg.Kafka, cfg.Name, cfg.Partitions)
 	return e, err
 }
 
@@ -84,8 +81,10 @@ func (e *exporter) pass(ctx context.Context, catalog *warehouse.Catalog) error {
 			return err
 		}
 	}
-	e.current = true
-	return e.confirm(ctx, confirmed)
+	if e.current = e.writer.Marks[e.Model] == todo.version; !e.current {
+		return nil
+	}
+	return e.confirmBy(ctx, catalog, confirmed, todo.full == "" && todo.mark != todo.version)
 }
 
 func (e *exporter) export(ctx context.Context, todo work) error {
@@ -103,7 +102,7 @@ func (e *exporter) reshape(ctx context.Context, todo work) error {
 	if e.shape != nil && e.shape.fingerprint == todo.fingerprint {
 		return nil
 	}
-	encoder, err := feature.NewEncoder(ctx, e.Registry, e.out.topic, todo.table)
+	sender, err := newSender(ctx, e.Registry, e.out, todo.table, &e.progress.Skipped)
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (e *exporter) reshape(ctx context.Context, todo work) error {
 	if err != nil {
 		return err
 	}
-	e.shape = &shape{table: todo.table, fingerprint: todo.fingerprint, encoder: encoder, changes: changes}
+	e.shape = &shape{sender: sender, fingerprint: todo.fingerprint, changes: changes}
 	return nil
 }
 
@@ -122,15 +121,15 @@ func (e *exporter) reserve(ctx context.Context, least, mark int64) (int64, error
 	return e.progress.Reserved, e.commit(ctx, mark, mark, e.writer.Complete)
 }
 
-// finish waits until Kafka has the pass's records, and then moves the mark from since to the pass's version.
-func (e *exporter) finish(ctx context.Context, since int64, todo work) error {
+// finish waits until Kafka has the pass's records, and then moves the mark on from since.
+func (e *exporter) finish(ctx context.Context, since, mark int64, complete time.Time) error {
 	if err := e.out.flush(ctx); err != nil {
 		return err
 	}
 	if err := e.out.checkIdentity(ctx); err != nil {
 		return err
 	}
-	return e.commit(ctx, since, todo.version, todo.complete)
+	return e.commit(ctx, since, mark, complete)
 }
 
 func (e *exporter) commit(ctx context.Context, since, mark int64, complete time.Time) error {

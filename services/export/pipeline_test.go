@@ -50,6 +50,8 @@ func TestPipeline(t *testing.T) {
 				{"lost_replies", lostReplies},
 				{"changed_back", changedBack},
 				{"predecessor", predecessor},
+				{"resumed_fill", resumedFill},
+				{"verified", verified},
 				{"ttl", ttl},
 				{"ttl_while_idle", ttlWhileIdle},
 			} {

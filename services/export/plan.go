@@ -21,12 +21,26 @@ type progress struct {
 	// Reserved is the highest stamp that has been reserved.
 	Reserved int64 `json:"reserved"`
 	// Filling is set from the start of a full export until one has finished.
-	Filling bool `json:"filling,omitempty"`
-	// Fingerprint, Topic and Refill say for which definition, topic and request the last full export was made.
-	Fingerprint string  `json:"fingerprint"`
-	Topic       string  `json:"topic"`
-	Refill      int64   `json:"refill,omitempty"`
-	Skipped     Skipped `json:"skipped,omitzero"`
+	Filling *filling `json:"filling,omitempty"`
+	// The purpose is that of the last full export that finished.
+	purpose
+	Skipped Skipped `json:"skipped,omitzero"`
+}
+
+// purpose says for which definition, topic and request a full export is made.
+type purpose struct {
+	Fingerprint string `json:"fingerprint"`
+	Topic       string `json:"topic"`
+	Refill      int64  `json:"refill,omitempty"`
+}
+
+// filling is how far a full export has come.
+type filling struct {
+	purpose
+	Generation int64 `json:"generation"`
+	// Cursor, if set, is a value of the key's first column below which Kafka has every row.
+	Cursor json.RawMessage `json:"cursor,omitempty"`
+	Rows   int64           `json:"rows,omitempty"`
 }
 
 func progressOf(w warehouse.Writer) (progress, error) {
@@ -34,7 +48,7 @@ func progressOf(w warehouse.Writer) (progress, error) {
 	return p, decodeProgress(w, &p)
 }
 
-func decodeProgress[T progress | request](w warehouse.Writer, into *T) error {
+func decodeProgress[T progress | Request](w warehouse.Writer, into *T) error {
 	if len(w.Progress) == 0 {
 		return nil
 	}
@@ -56,8 +70,9 @@ type work struct {
 	complete      time.Time
 	// waiting says why nothing can be exported yet. If it is set, the fields below are not.
 	waiting string
-	// full says why the feed will not do.
+	// full says why the feed will not do, and fed that it still has every change after the mark.
 	full        string
+	fed         bool
 	table       store.Table
 	fingerprint string
 	// refill numbers the latest request for one, and replace is its option if it has yet to be met.
@@ -75,34 +90,38 @@ func (s Spec) plan(catalog *warehouse.Catalog, writer warehouse.Writer) (work, e
 	if err != nil {
 		return w, err
 	}
-	w.table = store.Table{Name: s.Name, Model: s.Model, Key: pick(model.Schema, s.Key, true), Features: pick(model.Schema, s.Columns, false)}
-	if err := w.table.Validate(); err != nil {
+	w.table = store.Table{Name: s.Name, Model: s.Model, Key: pick(model.Schema, s.Key, true), Features: pick(model.Schema, s.Columns, false), History: s.History}
+	if w.fingerprint, err = fingerprint(w.table); err != nil {
 		return w, err
 	}
-	definition, err := json.Marshal(w.table)
+	asked, err := LastRequest(catalog, s.Name)
 	if err != nil {
 		return w, err
 	}
-	w.fingerprint = fmt.Sprintf("%x", sha256.Sum256(definition))
-	asker := catalog.Writers[refillWriter(s.Name)]
-	var asked request
-	if err := decodeProgress(asker, &asked); err != nil {
-		return w, err
-	}
-	w.refill, w.replace = asker.Seq, asked.Replace && asker.Seq != done.Refill
+	w.refill, w.replace = asked.Number, asked.Replace && asked.Number != done.Refill
+	w.fed = w.mark >= model.FeedStart && w.mark <= model.Version
 	switch {
-	case done.Filling:
-		w.full = "a full export has not finished"
+	case done.Filling != nil:
+		w.full = fmt.Sprintf("a full export has sent %d rows so far", done.Filling.Rows)
 	case w.mark == 0:
 		w.full = "the model has not been exported before"
 	case w.refill != done.Refill:
 		w.full = "a refill was asked for"
 	case w.fingerprint != done.Fingerprint:
-		w.full = "its key or columns changed"
-	case w.mark < model.FeedStart || w.mark > model.Version:
+		w.full = "its key, columns or history changed"
+	case !w.fed:
 		w.full = "the model was rebuilt, or its feed trimmed"
 	}
 	return w, nil
+}
+
+// fingerprint tells a valid definition from others.
+func fingerprint(t store.Table) (string, error) {
+	if err := t.Validate(); err != nil {
+		return "", err
+	}
+	definition, err := json.Marshal(t)
+	return fmt.Sprintf("%x", sha256.Sum256(definition)), err
 }
 
 // waitingFor allows for a model that has been edited, but not yet rebuilt with its new columns.

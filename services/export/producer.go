@@ -27,15 +27,15 @@ type producer struct {
 	failure        atomic.Pointer[error]
 }
 
-func newProducer(ctx context.Context, cfg Config) (*producer, error) {
-	extent, err := feature.EnsureTopic(ctx, cfg.Kafka, cfg.Name, cfg.Partitions)
+func newProducer(ctx context.Context, cluster *kafka.Cluster, export string, partitions int32) (*producer, error) {
+	extent, err := feature.EnsureTopic(ctx, cluster, export, partitions)
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{cluster: cfg.Kafka, logical: feature.Topic(cfg.Name), id: extent.ID, partitions: len(extent.End)}
-	p.topic = cfg.Kafka.Name(p.logical)
+	p := &producer{cluster: cluster, logical: feature.Topic(export), id: extent.ID, partitions: len(extent.End)}
+	p.topic = cluster.Name(p.logical)
 	p.byKey = kgo.StickyKeyPartitioner(nil).ForTopic(p.topic)
-	p.client, err = cfg.Kafka.Client(kgo.DefaultProduceTopic(p.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	p.client, err = cluster.Client(kgo.DefaultProduceTopic(p.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.RecordDeliveryTimeout(deliveryTimeout))
 	return p, err
 }

@@ -1,7 +1,7 @@
 // Package features reads the serving store for online models and for people. It needs nothing but
 // that store, so it goes on answering while Kafka or the warehouse is down.
 //
-// Rows are never cached. One table's values for one entity all come from one version of its model.
+// Rows are never cached, though requests share reads. One table's values for one entity all come from one version of its model.
 package features
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/sluice/internal/coalesce"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
 )
@@ -27,6 +28,8 @@ const (
 	MaxReadBytes = 256 << 20
 	// Timeout bounds the reading.
 	Timeout = 30 * time.Second
+	// MaxWaiting bounds the reads of all requests that wait for the store at once.
+	MaxWaiting = 20_000
 )
 
 // Store is the part of store.Features that serving needs.
@@ -49,6 +52,7 @@ type Service struct {
 	now         func() time.Time
 	definitions *cache[[]store.Table]
 	expiries    expiries
+	rows        *coalesce.Group[rowID, store.Entity]
 }
 
 // New returns a service. It reads nothing yet.
@@ -57,7 +61,7 @@ func New(cfg Config) *Service {
 		cfg.Now = time.Now
 	}
 	return &Service{
-		store: cfg.Store, now: cfg.Now,
+		store: cfg.Store, now: cfg.Now, rows: coalesce.New[rowID, store.Entity](MaxWaiting),
 		definitions: newCache(cfg.Now, cfg.Store.Tables), expiries: expiries{byTable: map[string]*cache[time.Time]{}},
 	}
 }

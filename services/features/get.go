@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
 )
@@ -69,29 +68,12 @@ func (s *Service) Get(ctx context.Context, name string, keys []string) (Result, 
 	})
 }
 
-// find looks a table up by its own name or its model's. A renamed export leaves its old table behind,
-// so of a model's tables it takes the newest.
 func find(tables []store.Table, name string) (store.Table, error) {
-	found, ok := store.Find(tables, name)
-	if ok {
-		return found, nil
+	t, err := store.Resolve(tables, name)
+	if err != nil {
+		return t, refuse(http.StatusNotFound, "%v", err)
 	}
-	var names []string
-	for _, t := range tables {
-		if strings.EqualFold(t.Model.String(), name) && t.Generation > found.Generation {
-			found, ok = t, true
-		}
-		if strings.Contains(name, ".") {
-			names = append(names, t.Model.String())
-		} else {
-			names = append(names, t.Name)
-		}
-	}
-	if ok {
-		return found, nil
-	}
-	return found, refuse(http.StatusNotFound, "the store has no feature table %s (one appears when `sluice up` first exports its model)%s",
-		table.Quote(name), fault.Hint(name, names))
+	return t, nil
 }
 
 func parseKey(t store.Table, text string) (table.Row, error) {

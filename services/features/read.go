@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
 )
@@ -35,6 +36,31 @@ type Entity struct {
 // readKeys is how many rows are read before their size is checked.
 const readKeys = 256
 
+// rowID names a row as one definition reads it.
+type rowID struct {
+	table      string
+	generation int64
+	key        string
+}
+
+// get shares its reads with the other requests for the same rows.
+func (s *Service) get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error) {
+	ids, byID := make([]rowID, len(keys)), make(map[string]table.Row, len(keys))
+	for i, key := range keys {
+		ids[i] = rowID{t.Name, t.Generation, string(avro.EncodeKey(t.Key, key))}
+		byID[ids[i].key] = key
+	}
+	entitiesAsked.WithLabelValues(t.Name).Add(float64(len(keys)))
+	return s.rows.Get(ctx, ids, func(ctx context.Context, ids []rowID) ([]store.Entity, error) {
+		keys := make([]table.Row, len(ids))
+		for i, id := range ids {
+			keys[i] = byID[id.key]
+		}
+		entitiesRead.WithLabelValues(t.Name).Add(float64(len(keys)))
+		return s.store.Get(ctx, t, keys)
+	})
+}
+
 // read looks keys up in one table, and adds the size of their rows to that of the request's others.
 func (s *Service) read(ctx context.Context, t store.Table, keys []table.Row, size *atomic.Int64) ([]Entity, error) {
 	expired, err := s.expired(ctx, t.Name)
@@ -43,7 +69,7 @@ func (s *Service) read(ctx context.Context, t store.Table, keys []table.Row, siz
 	}
 	entities := make([]Entity, 0, len(keys))
 	for chunk := range slices.Chunk(keys, readKeys) {
-		rows, err := s.store.Get(ctx, t, chunk)
+		rows, err := s.get(ctx, t, chunk)
 		if err != nil {
 			return nil, err
 		}

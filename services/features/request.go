@@ -48,7 +48,6 @@ func (c *entityColumns) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 
 const example = `{"features": ["TABLE:COLUMN"], "entities": {"KEY_COLUMN": ["key 1", "key 2"]}}`
 
-// parseRequest applies every rule that needs no definitions.
 func parseRequest(body []byte) (request, error) {
 	var r request
 	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &r)
@@ -63,26 +62,33 @@ func parseRequest(body []byte) (request, error) {
 		return r, invalid("the request is not a JSON object; send %s", example)
 	case r.FeatureService != "":
 		return r, invalid("Sluice has no feature services; list the features instead, as in %s", example)
+	}
+	return r, r.check()
+}
+
+// check applies every rule that needs no definitions.
+func (r request) check() error {
+	switch {
 	case len(r.Features) == 0:
-		return r, invalid("the request names no features; send %s", example)
+		return invalid("the request names no features; send %s", example)
 	case len(r.Entities) == 0:
-		return r, invalid("the request has no entities; send %s", example)
+		return invalid("the request has no entities; send %s", example)
 	case len(r.Features) > MaxFeatures:
-		return r, tooMany("features", len(r.Features), MaxFeatures)
+		return tooMany("features", len(r.Features), MaxFeatures)
 	case len(r.Entities) > MaxFeatures:
-		return r, tooMany("entity columns", len(r.Entities), MaxFeatures)
+		return tooMany("entity columns", len(r.Entities), MaxFeatures)
 	case r.count() > MaxEntities:
-		return r, tooMany("entities", r.count(), MaxEntities)
+		return tooMany("entities", r.count(), MaxEntities)
 	case r.count()*len(r.Features) > MaxValues:
-		return r, tooMany("values (entities times features)", r.count()*len(r.Features), MaxValues)
+		return tooMany("values (entities times features)", r.count()*len(r.Features), MaxValues)
 	}
 	for _, c := range r.Entities {
 		if len(c.values) != r.count() {
-			return r, invalid("entities.%.60s has %d values and entities.%.60s has %d; give each one value for each entity",
+			return invalid("entities.%.60s has %d values and entities.%.60s has %d; give each one value for each entity",
 				r.Entities[0].name, r.count(), c.name, len(c.values))
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // count is the number of entities.

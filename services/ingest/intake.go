@@ -29,6 +29,8 @@ type intake struct {
 	skipInvalid bool
 	spool       spool
 	scratch     []byte
+	// keep, if set, takes the valid rows in place of the topic and the spool.
+	keep func(table.Row)
 }
 
 // read fails if the input as a whole cannot be taken. Invalid rows only go into the receipt.
@@ -49,6 +51,10 @@ func (in *intake) read(body io.Reader, o options) error {
 
 // take is given each row, or what is wrong with it. An error ends the reading.
 func (in *intake) take(line int64, row table.Row, invalid error) error {
+	if in.keep != nil && invalid == nil {
+		in.keep(row)
+		return nil
+	}
 	var key, value []byte
 	if invalid == nil {
 		key, value, invalid = in.encode(row)

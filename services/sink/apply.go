@@ -1,10 +1,11 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -15,10 +16,7 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-// batchRows bounds the decoded rows in memory, and one call of Store.Apply.
-const batchRows = 5000
-
-// apply takes in what a poll returned, sweeps if that completes a full export, and checkpoints.
+// apply takes in what a poll returned, and checkpoints.
 func (s *sink) apply(ctx context.Context, records []*kgo.Record, reader *kafka.Reader) error {
 	for _, r := range records {
 		if err := s.take(ctx, &s.partitions[r.Partition], r); err != nil {
@@ -28,12 +26,11 @@ func (s *sink) apply(ctx context.Context, records []*kgo.Record, reader *kafka.R
 	if err := s.flush(ctx); err != nil {
 		return err
 	}
-	if err := s.sweep(ctx); err != nil {
+	if err := s.tendSweep(ctx); err != nil {
 		return err
 	}
 	var moved []store.Checkpoint
-	for i := range s.partitions {
-		p := &s.partitions[i]
+	for _, p := range s.own {
 		if p.Offset = reader.Next(p.Partition); p.held == nil && p.Checkpoint != p.saved {
 			moved, p.saved = append(moved, p.Checkpoint), p.Checkpoint
 		}
@@ -44,6 +41,8 @@ func (s *sink) apply(ctx context.Context, records []*kgo.Record, reader *kafka.R
 	return s.Store.SaveCheckpoints(ctx, s.Name, moved)
 }
 
+// take voids a record by its own partition alone, and not by how far the others have come. So all sinks
+// agree on what is written, and none can add a row that a sweep had no chance to see.
 func (s *sink) take(ctx context.Context, p *partition, r *kgo.Record) error {
 	h, err := feature.ParseHeader(r.Headers)
 	switch {
@@ -51,21 +50,20 @@ func (s *sink) take(ctx context.Context, p *partition, r *kgo.Record) error {
 		return at(r, err)
 	case err != nil:
 		s.hold(p, r, err)
-	case h.Stamp < s.table.Generation:
-		// Void: a later full export stands for it. A sweep cannot have left a tombstone for a row that it never saw.
-		if !slices.ContainsFunc(s.partitions, func(p partition) bool { return p.Begun == s.table.Generation }) {
-			s.hold(p, r, fmt.Errorf("it is older than the store's last full export, made at %s, which this topic lacks. "+
-				"If that time is yet to come, check the clocks", table.Timestamp(s.table.Generation)))
-		}
+	case h.Stamp < s.table.Generation && s.table.Topic != s.topicID:
+		s.hold(p, r, fmt.Errorf("it is older than the store's last full export, made at %s, which this topic lacks. "+
+			"If that time is yet to come, check the clocks", table.Timestamp(s.table.Generation)))
+	case h.Stamp < p.Begun: // from an exporter that has been replaced
 	case h.Begin != nil:
 		return s.begin(ctx, p, *h.Begin)
 	case p.held != nil:
-	case s.decoder == nil || p.Begun != s.table.Generation:
+	case s.decoder == nil || p.Begun == 0:
 		s.hold(p, r, errors.New("the full export that it builds on is missing"))
+	case p.Begun < s.table.Created: // for a table that has been dropped
 	case h.End:
 		p.Ended = h.Stamp
 	case h.Confirm != nil:
-		p.Confirmed, p.TTL = max(p.Confirmed, h.Confirm.At), h.Confirm.TTL
+		s.pending.confirms = append(s.pending.confirms, confirmation{p, *h.Confirm})
 	default:
 		w, err := s.decoder.Decode(ctx, r, h.Stamp)
 		if errors.Is(err, avro.ErrUndecodable) {
@@ -75,7 +73,7 @@ func (s *sink) take(ctx context.Context, p *partition, r *kgo.Record) error {
 		if err != nil {
 			return at(r, err)
 		}
-		if s.pending = append(s.pending, w); len(s.pending) == batchRows {
+		if s.pending.add(r.Key, w, p.Ended != p.Begun); len(s.pending.writes) == batchRows {
 			return s.flush(ctx)
 		}
 	}
@@ -92,11 +90,22 @@ func at(r *kgo.Record, err error) error {
 	return fmt.Errorf("the record at offset %d of partition %d of topic %s: %w", r.Offset, r.Partition, r.Topic, err)
 }
 
-func (s *sink) flush(ctx context.Context) error {
-	if len(s.pending) == 0 {
-		return nil
+// confirm notes a marker whose rows are in the store.
+func (s *sink) confirm(ctx context.Context, p *partition, c feature.Confirm) error {
+	now := time.Now()
+	began := p.LapsedSince(now)
+	p.Confirmed, p.TTL, p.Lapsed = max(p.Confirmed, c.At), c.TTL, time.Time{}
+	if !p.LapsedSince(now).IsZero() {
+		p.Lapsed = cmp.Or(began, now).UTC()
+	} else if !began.IsZero() {
+		if err := s.history.lapse(ctx, began, now); err != nil {
+			return err
+		}
 	}
-	err := s.Store.Apply(ctx, s.table, s.pending)
-	s.pending = slices.Delete(s.pending, 0, len(s.pending))
-	return err
+	if c.Changed && c.Complete > p.Complete {
+		p.Delay = max(now.Sub(time.UnixMicro(c.Complete)), time.Microsecond)
+		s.metrics.freshness.Observe(p.Delay.Seconds())
+	}
+	p.Complete = max(p.Complete, c.Complete)
+	return nil
 }

@@ -4,45 +4,81 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/store"
 )
 
-// begin starts a generation, no older than the store's, in one partition. It ends any hold there.
+// begin starts a generation in one partition. It ends any hold there, unless the store cannot take its rows.
 func (s *sink) begin(ctx context.Context, p *partition, b feature.Begin) error {
 	if b.Partitions > len(s.partitions) {
 		return errRepartitioned
 	}
-	if b.Table.Generation > s.table.Generation {
-		if err := s.flush(ctx); err != nil {
+	b.Table.Name, b.Table.Topic = s.Name, s.topicID // whatever a record says, a sink writes only its own table
+	err := s.redefine(ctx, b)
+	if err == nil && b.Table.Generation < s.table.Generation && b.Table.Generation >= s.table.Created {
+		_, err = s.table.Evolve(b.Table) // the store may have refused it
+	}
+	if err != nil {
+		if p.held = s.refusal(err); p.held == nil {
 			return err
 		}
-		b.Table.Name = s.Name // whatever a record says, a sink writes only its own table
-		if err := s.define(ctx, b.Table, b.Replace); err != nil {
-			if p.held = s.refusal(err); p.held == nil {
-				return err
-			}
-			return nil
-		}
+		return nil
 	}
 	p.Begun, p.held = b.Table.Generation, nil
 	return nil
 }
 
-// define adopts the definition that the store has once it has been offered t.
-func (s *sink) define(ctx context.Context, t store.Table, replace bool) error {
-	defined, err := s.Store.Define(ctx, t, replace)
+// redefine brings the sink's definition up to at least the marker's generation.
+func (s *sink) redefine(ctx context.Context, b feature.Begin) error {
+	if b.Table.Generation <= s.table.Generation {
+		return nil
+	}
+	if err := s.flush(ctx); err != nil {
+		return err
+	}
+	if !s.leads {
+		return s.awaitDefinition(ctx, b.Table.Generation)
+	}
+	s.stopSweeping()
+	defined, err := s.Store.Define(ctx, b.Table, b.Replace)
 	if err != nil {
 		return err
 	}
-	decoder, err := feature.NewDecoder(s.Registry, defined)
-	if err != nil {
+	if first := s.table.Generation == 0 && defined.Created == defined.Generation; first || defined.Partial {
+		s.partitions[0].Swept = defined.Generation
+	}
+	return s.adopt(ctx, defined)
+}
+
+// awaitDefinition waits for the leader. If that cannot define the table, it is the one to say why.
+func (s *sink) awaitDefinition(ctx context.Context, generation int64) error {
+	for {
+		tables, err := s.Store.Tables(ctx)
+		if err != nil {
+			return err
+		}
+		if t, _ := store.Find(tables, s.Name); t.Generation >= generation {
+			return s.adopt(ctx, t)
+		}
+		select {
+		case <-time.After(peerInterval):
+		case <-s.stop.Done():
+			return s.stop.Err()
+		}
+	}
+}
+
+func (s *sink) adopt(ctx context.Context, t store.Table) (err error) {
+	if s.decoder, err = feature.NewDecoder(s.Registry, t); err != nil {
 		return err
 	}
-	s.table, s.decoder = defined, decoder
-	return nil
+	s.history.close()
+	if s.table, s.history = t, nil; t.History {
+		s.history, err = openHistory(ctx, s.Config, t)
+	}
+	return err
 }
 
 // refusal adds the remedy to an error of Define that a retry would not cure, and returns nil for any other.
@@ -58,24 +94,4 @@ func (s *sink) refusal(err error) error {
 	default:
 		return nil
 	}
-}
-
-// sweep deletes what a full export did not mention, once all its rows are in the store. So readers never
-// miss an entity that exists.
-func (s *sink) sweep(ctx context.Context) error {
-	generation := s.table.Generation
-	unfinished := func(p partition) bool { return p.held != nil || p.Ended != generation }
-	unswept := func(p partition) bool { return p.Swept != generation }
-	if slices.ContainsFunc(s.partitions, unfinished) || !slices.ContainsFunc(s.partitions, unswept) {
-		return nil
-	}
-	removed, err := s.Store.Sweep(ctx, s.table)
-	if err != nil {
-		return err
-	}
-	s.Logger.Info("the store has the whole table", "removed", removed)
-	for i := range s.partitions {
-		s.partitions[i].Swept = generation
-	}
-	return nil
 }

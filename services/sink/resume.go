@@ -1,9 +1,12 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+
+	"golang.org/x/time/rate"
 
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/kafka"
@@ -12,11 +15,21 @@ import (
 
 type sink struct {
 	Config
+	// stop ends the waits that a sink which is draining need not sit out.
+	stop    context.Context
+	leads   bool
+	topicID string
 	// table is the store's definition. Until it has one, the generation is 0 and decoder is nil.
-	table      store.Table
-	decoder    *feature.Decoder
+	table   store.Table
+	decoder *feature.Decoder
+	history *history // nil unless the table has one
+	// partitions has all the topic's, and own those that this sink applies.
 	partitions []partition
-	pending    []store.Write
+	own        []*partition
+	pending    batch
+	fillRate   *rate.Limiter
+	sweeping   *sweep // nil unless one runs
+	metrics    metrics
 }
 
 type partition struct {
@@ -56,16 +69,26 @@ func locate(ctx context.Context, cfg Config, extent kafka.Extent) (store.Table, 
 	return t, partitions, nil
 }
 
-func resume(ctx context.Context, cfg Config, extent kafka.Extent) (*sink, error) {
+func resume(ctx context.Context, cfg Config, extent kafka.Extent, leads bool, owns func(int32) bool) (*sink, error) {
 	t, partitions, err := locate(ctx, cfg, extent)
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{Config: cfg, partitions: partitions}
+	s := &sink{Config: cfg, stop: ctx, leads: leads, topicID: extent.ID, partitions: partitions, metrics: metricsOf(cfg.Name)}
+	for i := range partitions {
+		if owns(int32(i)) {
+			s.own = append(s.own, &partitions[i])
+		}
+	}
+	share := float64(len(s.own)) / float64(len(partitions))
+	s.fillRate = rate.NewLimiter(rate.Limit(share*float64(cmp.Or(cfg.FillRate, DefaultFillRate))), fillRows)
 	if t.Generation == 0 {
 		return s, nil
 	}
-	err = s.define(ctx, t, false) // changes nothing, but finds out whether the table is still there
+	// That changes nothing, but finds out whether the table is still there.
+	if t, err = cfg.Store.Define(ctx, t, false); err == nil {
+		err = s.adopt(ctx, t)
+	}
 	if remedy := s.refusal(err); remedy != nil {
 		for i := range s.partitions {
 			s.partitions[i].held = remedy
@@ -75,8 +98,13 @@ func resume(ctx context.Context, cfg Config, extent kafka.Extent) (*sink, error)
 	return s, err
 }
 
+func (s *sink) close() {
+	s.stopSweeping()
+	s.history.close()
+}
+
 func (s *sink) holding() bool {
-	return slices.ContainsFunc(s.partitions, func(p partition) bool { return p.held != nil })
+	return slices.ContainsFunc(s.own, func(p *partition) bool { return p.held != nil })
 }
 
 // stuck returns the reason of a held partition that has nothing more to read.
@@ -91,8 +119,8 @@ func (s *sink) stuck(ctx context.Context, reader *kafka.Reader) error {
 	if len(extent.End) != len(s.partitions) {
 		return errRepartitioned
 	}
-	for i, p := range s.partitions {
-		if p.held != nil && reader.Next(p.Partition) >= extent.End[i] {
+	for _, p := range s.own {
+		if p.held != nil && reader.Next(p.Partition) >= extent.End[p.Partition] {
 			return p.held
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -108,8 +109,14 @@ func (p *topic) full(generation int64, ids ...int64) {
 func (p *topic) gives(want string) {
 	p.Helper()
 	p.must(sink.Run(p.Context(), p.cfg))
+	p.must(p.has(want))
+}
+
+func (p *topic) has(want string) error {
 	tables, err := p.store.Tables(p.Context())
-	p.must(err)
+	if p.must(err); len(tables) == 0 {
+		return errors.New("the store has no table")
+	}
 	entities, err := p.store.Get(p.Context(), tables[0], []table.Row{{table.Int64(0)}, {table.Int64(1)}, {table.Int64(2)}, {table.Int64(3)}})
 	p.must(err)
 	values := make([]int64, len(entities))
@@ -119,8 +126,9 @@ func (p *topic) gives(want string) {
 		}
 	}
 	if got := fmt.Sprint(values); got != want {
-		p.Fatalf("the store has %s, want %s", got, want)
+		return fmt.Errorf("the store has %s, want %s", got, want)
 	}
+	return nil
 }
 
 func (p *topic) fails(message string) {
@@ -163,11 +171,11 @@ func TestNothingIsSweptUntilEveryPartitionHasEnded(t *testing.T) {
 // cutStore makes its nth write and then loses the reply.
 type cutStore struct {
 	store.Features
-	n int
+	n atomic.Int64
 }
 
 func (s *cutStore) reply(err error) error {
-	if s.n--; s.n == 0 {
+	if s.n.Add(-1) == 0 {
 		return errors.New("the reply was lost")
 	}
 	return err
@@ -182,11 +190,6 @@ func (s *cutStore) Apply(ctx context.Context, t store.Table, writes []store.Writ
 	return s.reply(s.Features.Apply(ctx, t, writes))
 }
 
-func (s *cutStore) Sweep(ctx context.Context, t store.Table) (int64, error) {
-	swept, err := s.Features.Sweep(ctx, t)
-	return swept, s.reply(err)
-}
-
 func (s *cutStore) SaveCheckpoints(ctx context.Context, export string, checkpoints []store.Checkpoint) error {
 	return s.reply(s.Features.SaveCheckpoints(ctx, export, checkpoints))
 }
@@ -199,7 +202,9 @@ func TestAnyReplyOfTheStoreMayBeLost(t *testing.T) {
 	for n := 1; ; n++ {
 		p.newStore()
 		cut := p.cfg
-		cut.Store = &cutStore{Features: p.store, n: n}
+		cutting := &cutStore{Features: p.store}
+		cutting.n.Store(int64(n))
+		cut.Store = cutting
 		err := sink.Run(t.Context(), cut)
 		p.gives("[20 21 0 0]")
 		if state, err := sink.Status(t.Context(), p.cfg); err != nil || !state.Current() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/kafka"
@@ -17,6 +18,13 @@ type State struct {
 	Filled bool `json:"filled"`
 	// Gap names records that expired before they were applied, and the remedy.
 	Gap string `json:"gap,omitempty"`
+	// Offsets says how far each partition has been applied, and Ends where it ends.
+	Offsets []int64 `json:"offsets"`
+	Ends    []int64 `json:"ends"`
+	// Freshness is how long after its commit at the source the latest change was in the store, or 0 if that is not known.
+	Freshness time.Duration `json:"freshness_ns,omitempty"`
+	// Complete is the time up to which the store was last known to hold everything.
+	Complete time.Time `json:"complete,omitzero"`
 }
 
 // Current reports whether the store has all that the topic holds.
@@ -35,13 +43,18 @@ func Status(ctx context.Context, cfg Config) (State, error) {
 	if err != nil {
 		return State{}, fmt.Errorf("status of sink %s: %w", cfg.Name, err)
 	}
-	state := State{Filled: t.Generation != 0}
+	state := State{Ends: extent.End, Filled: t.Generation != 0 && partitions[0].Swept == t.Generation}
+	complete := partitions[0].Complete
 	for i, p := range partitions {
 		state.Behind += extent.End[i] - p.Offset
-		state.Filled = state.Filled && p.Swept == t.Generation
+		state.Filled = state.Filled && p.Ended == t.Generation
+		state.Offsets, state.Freshness, complete = append(state.Offsets, p.Offset), max(state.Freshness, p.Delay), min(complete, p.Complete)
 		if p.held != nil {
 			state.Gap = p.held.Error()
 		}
+	}
+	if complete > 0 {
+		state.Complete = time.UnixMicro(complete).UTC()
 	}
 	return state, nil
 }

@@ -34,7 +34,7 @@ func (s *Store) ensureOwnTables(ctx context.Context) error {
 			return fmt.Errorf("table %s: %w; choose another keyspace", name, store.ErrForeign)
 		}
 	}
-	return nil
+	return s.query(ctx, `SELECT id FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'sluice_checkpoints'`, s.keyspace).Scan(&s.identity)
 }
 
 func (s *Store) columns(ctx context.Context, name string) ([]string, error) {

@@ -1,40 +1,49 @@
 // Package cql is the serving store on ScyllaDB or Apache Cassandra. A write's stamp is its CQL write
-// timestamp, so the database itself settles which of two writes wins. Reads and writes are at quorum.
+// timestamp, so the database itself settles which of two writes wins.
 package cql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/gocql/gocql"
 
 	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/tlsfiles"
 )
 
 // Config says where the store is.
 type Config struct {
 	// Hosts are some of the cluster's nodes, as host or host:port.
 	Hosts []string
-	// Keyspace is created if it is missing, with up to three replicas in the data centre of the node that answers.
+	// Keyspace is created if it is missing, with up to three replicas in Datacenter, or in that of the node that answers.
 	Keyspace string
-	Logger   *slog.Logger
+	// Datacenter, if set, is the only one whose nodes are asked.
+	Datacenter string
+	// Consistency names a CQL level. The default is QUORUM, or LOCAL_QUORUM with a Datacenter.
+	// ReadConsistency is for Get alone, and defaults to Consistency.
+	Consistency, ReadConsistency string
+	// TLS is nil, and User empty, where the nodes want neither.
+	TLS            *tlsfiles.Client
+	User, Password string
+	Logger         *slog.Logger
 }
 
 // Store implements store.Features.
 type Store struct {
 	session  *gocql.Session
 	keyspace string
+	identity string
+	router   gocql.HostSelectionPolicy
+	reads    gocql.Consistency
 }
 
 var _ store.Features = (*Store)(nil)
 
-const (
-	requestTimeout = time.Minute
-	maxReplicas    = 3
-)
+const maxReplicas = 3
 
 // Open connects, and creates the keyspace and Sluice's own tables if they are missing.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
@@ -51,33 +60,30 @@ func open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	// gocql routes by token only within the keyspace that a session starts in, which must exist by then.
-	session, err := connect(cfg, keyspace)
+	cluster, err := cfg.cluster(keyspace)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{session: session, keyspace: keyspace}
+	s := &Store{keyspace: keyspace, router: cluster.PoolConfig.HostSelectionPolicy}
+	if s.reads, err = gocql.ParseConsistencyWrapper(cmp.Or(cfg.ReadConsistency, cluster.Consistency.String())); err != nil {
+		return nil, err
+	}
+	if s.session, err = cfg.connect(cluster); err != nil {
+		return nil, err
+	}
 	if err := s.ensureOwnTables(ctx); err != nil {
-		session.Close()
+		s.session.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func connect(cfg Config, keyspace string) (*gocql.Session, error) {
-	cluster := gocql.NewCluster(cfg.Hosts...)
-	cluster.Keyspace = keyspace
-	cluster.ProtoVersion = 4
-	cluster.Consistency = gocql.Quorum
-	cluster.Timeout = requestTimeout
-	cluster.WriteCoalesceWaitTime = 0 // waiting to coalesce costs a point read a millisecond
-	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
-	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2} // safe, since every write gives its timestamp
-	cluster.Logger = slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelDebug)
-	return cluster.CreateSession()
-}
-
 func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
-	session, err := connect(cfg, "")
+	cluster, err := cfg.cluster("")
+	if err != nil {
+		return err
+	}
+	session, err := cfg.connect(cluster)
 	if err != nil {
 		return err
 	}
@@ -104,6 +110,9 @@ func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
 	return session.Query(fmt.Sprintf(`CREATE KEYSPACE IF NOT EXISTS %s WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
 		store.Identifier(keyspace), strings.ReplaceAll(centre, "'", "''"), replicas)).WithContext(ctx).Exec()
 }
+
+// Identity implements store.Features.
+func (s *Store) Identity() string { return s.identity }
 
 // Close implements store.Features.
 func (s *Store) Close() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,8 +16,8 @@ const (
 	// inFlight bounds the requests of one call. Rows go singly, each straight to a replica:
 	// a batch across partitions would only move that work to a coordinator.
 	inFlight = 64
-	// sweepPage is how many keys a sweep reads at a time.
-	sweepPage = 2000
+	// scanPage is how many keys a scan reads at a time.
+	scanPage = 2000
 )
 
 // Apply implements store.Features.
@@ -32,58 +33,22 @@ func (s *Store) Apply(ctx context.Context, t store.Table, writes []store.Write) 
 	}))
 }
 
-// Get implements store.Features.
-func (s *Store) Get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error) {
-	statement := selectStatement(t, t.Features) + whereKey(t)
-	entities := make([]store.Entity, len(keys))
-	err := each(ctx, len(keys), func(ctx context.Context, i int) (err error) {
-		if t.CheckKey(keys[i]) != nil {
-			return nil //nolint:nilerr // no row can have this key, so it is not found
+// Keys implements store.Features.
+func (s *Store) Keys(ctx context.Context, t store.Table) iter.Seq2[store.Stamped, error] {
+	return func(yield func(store.Stamped, error) bool) {
+		rows := s.query(ctx, selectStatement(t, t.Key)).PageSize(scanPage).Iter()
+		var err error
+		for r := newRowReader(t.Key); err == nil && rows.Scan(r.targets...); {
+			next := store.Stamped{Stamp: r.stamp}
+			if next.Key, err = r.row(0); err == nil && !yield(next, nil) {
+				_ = rows.Close() // the caller wants no more
+				return
+			}
 		}
-		// Unlike Query.Scan, an Iter reads on past the empty pages that ScyllaDB returns behind tombstones.
-		rows := s.query(ctx, statement, bind(nil, keys[i])...).Iter()
-		r := newRowReader(t.Features)
-		found := rows.Scan(r.targets...)
-		switch err := rows.Close(); {
-		case err != nil || !found:
-			return err
-		case r.generation > t.Generation:
-			return store.ErrRedefined
-		}
-		entities[i].Stamp = r.stamp
-		entities[i].Values, err = r.row()
-		return err
-	})
-	return entities, store.Failed("read", t.Name, err)
-}
-
-// Sweep implements store.Features.
-func (s *Store) Sweep(ctx context.Context, t store.Table) (int64, error) {
-	var swept int64
-	var deletes []store.Write
-	flush := func() error {
-		err := s.Apply(ctx, t, deletes)
-		swept, deletes = swept+int64(len(deletes)), deletes[:0]
-		return err
-	}
-	rows := s.query(ctx, selectStatement(t, t.Key)).PageSize(sweepPage).Iter()
-	for r := newRowReader(t.Key); rows.Scan(r.targets...); {
-		if r.stamp >= t.Generation {
-			continue
-		}
-		key, err := r.row()
-		if deletes = append(deletes, store.Write{Key: key, Delete: true, Stamp: t.Generation}); err == nil && len(deletes) == sweepPage {
-			err = flush()
-		}
-		if err != nil {
-			return 0, store.Failed("sweep", t.Name, errors.Join(err, rows.Close()))
+		if err = errors.Join(err, rows.Close()); err != nil {
+			yield(store.Stamped{}, store.Failed("scan", t.Name, err))
 		}
 	}
-	if err := rows.Close(); err != nil {
-		return 0, store.Failed("sweep", t.Name, err)
-	}
-	err := flush()
-	return swept, err
 }
 
 // each calls do for 0 to n-1, at most inFlight at a time, and stops at the first error.
@@ -129,11 +94,12 @@ func newRowReader(columns table.Schema) *rowReader {
 	return r
 }
 
-func (r *rowReader) row() (table.Row, error) {
-	row := make(table.Row, len(r.columns))
-	for i, c := range r.columns {
+// row decodes the columns from the given one on.
+func (r *rowReader) row(from int) (table.Row, error) {
+	row := make(table.Row, len(r.columns)-from)
+	for i, c := range r.columns[from:] {
 		var err error
-		if row[i], err = decode(c.Type, r.cells[i].cell); err != nil {
+		if row[i], err = decode(c.Type, r.cells[from+i].cell); err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Name, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
@@ -52,11 +53,7 @@ func (s *Store) Get(ctx context.Context, t store.Table, keys []table.Row) ([]sto
 
 func scanEntity(t store.Table, row *sql.Row) (store.Entity, error) {
 	var stamp, generation int64
-	stored := make([]any, len(t.Features))
-	targets := []any{&stamp, &generation}
-	for i := range stored {
-		targets = append(targets, &stored[i])
-	}
+	stored, targets := receivers(t.Features, &stamp, &generation)
 	switch err := row.Scan(targets...); {
 	case errors.Is(err, sql.ErrNoRows):
 		return store.Entity{}, nil
@@ -65,23 +62,55 @@ func scanEntity(t store.Table, row *sql.Row) (store.Entity, error) {
 	case generation > t.Generation:
 		return store.Entity{}, store.ErrRedefined
 	}
-	values := make(table.Row, len(stored))
-	for i, c := range t.Features {
-		var err error
-		if values[i], err = decode(c.Type, stored[i]); err != nil {
-			return store.Entity{}, fmt.Errorf("column %s: %w", c.Name, err)
-		}
-	}
-	return store.Entity{Values: values, Stamp: stamp}, nil
+	values, err := decodeRow(t.Features, stored)
+	return store.Entity{Values: values, Stamp: stamp}, err
 }
 
-// Sweep implements store.Features.
-func (s *Store) Sweep(ctx context.Context, t store.Table) (int64, error) {
-	result, err := s.writer.ExecContext(ctx, sweepStatement(t), t.Generation)
-	if err != nil {
-		return 0, store.Failed("sweep", t.Name, err)
+// receivers returns a place for each column, and the targets by which Scan fills those after the given ones.
+func receivers(columns table.Schema, first ...any) (stored, targets []any) {
+	stored, targets = make([]any, len(columns)), first
+	for i := range stored {
+		targets = append(targets, &stored[i])
 	}
-	return result.RowsAffected()
+	return stored, targets
+}
+
+func decodeRow(columns table.Schema, stored []any) (table.Row, error) {
+	row := make(table.Row, len(stored))
+	for i, c := range columns {
+		var err error
+		if row[i], err = decode(c.Type, stored[i]); err != nil {
+			return nil, fmt.Errorf("column %s: %w", c.Name, err)
+		}
+	}
+	return row, nil
+}
+
+// Keys implements store.Features.
+func (s *Store) Keys(ctx context.Context, t store.Table) iter.Seq2[store.Stamped, error] {
+	return func(yield func(store.Stamped, error) bool) {
+		if err := s.keys(ctx, t, yield); err != nil {
+			yield(store.Stamped{}, store.Failed("scan", t.Name, err))
+		}
+	}
+}
+
+func (s *Store) keys(ctx context.Context, t store.Table, yield func(store.Stamped, error) bool) error {
+	rows, err := s.scanners.QueryContext(ctx, keysStatement(t))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	var next store.Stamped
+	for stored, targets := receivers(t.Key, &next.Stamp); rows.Next(); {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if next.Key, err = decodeRow(t.Key, stored); err != nil || !yield(next, nil) {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 func bind(args []any, columns table.Schema, row table.Row) []any {

@@ -23,6 +23,8 @@ type Store struct {
 	writer *sql.DB
 	// readers never wait for the writer, since the journal is a write-ahead log.
 	readers *sql.DB
+	// scanners are apart, so that long scans cannot take all the readers' connections.
+	scanners *sql.DB
 }
 
 var _ store.Features = (*Store)(nil)
@@ -56,6 +58,9 @@ func open(ctx context.Context, path string) (*Store, error) {
 	if s.readers, err = sql.Open("sqlite3", file.String()+"&_query_only=true"); err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
+	if s.scanners, err = sql.Open("sqlite3", file.String()+"&_query_only=true"); err != nil {
+		return nil, errors.Join(err, s.readers.Close(), s.writer.Close())
+	}
 	s.writer.SetMaxOpenConns(1)
 	readers := 2 * runtime.GOMAXPROCS(0)
 	s.readers.SetMaxOpenConns(readers)
@@ -81,8 +86,13 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
+// Identity implements store.Features.
+func (*Store) Identity() string { return "" }
+
 // Close implements store.Features.
-func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
+func (s *Store) Close() error {
+	return errors.Join(s.scanners.Close(), s.readers.Close(), s.writer.Close())
+}
 
 // transact commits what do did if it returns nil.
 func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {

@@ -61,11 +61,7 @@ func selectStatement(t store.Table) string {
 		strings.Join(columns, ", "), store.Identifier(t.Name), strings.Join(store.Identifiers(t.Key), " = ? AND "), deletedColumn)
 }
 
-// sweepStatement takes the generation.
-func sweepStatement(t store.Table) string {
-	sets := []string{stampColumn + " = ?1", deletedColumn + " = TRUE"}
-	for _, column := range store.Identifiers(slices.Concat(t.Features, t.Retired)) {
-		sets = append(sets, column+" = NULL")
-	}
-	return fmt.Sprintf("UPDATE %s SET %s WHERE %s < ?1 AND NOT %s", store.Identifier(t.Name), strings.Join(sets, ", "), stampColumn, deletedColumn)
+// keysStatement gives the stamp and the key.
+func keysStatement(t store.Table) string {
+	return fmt.Sprintf("SELECT %s, %s FROM %s WHERE NOT %s", stampColumn, list(t.Key), store.Identifier(t.Name), deletedColumn)
 }

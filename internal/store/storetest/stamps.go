@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -38,32 +39,38 @@ func anyOrder(s suite) {
 	}
 }
 
-func sweep(s suite) {
-	const stale = 2500 // more than a page of any back end
-	t := s.define(s.counters(10, "n"))
-	var old []store.Write
-	var keys []table.Row
-	for id := range int64(stale + 2) {
-		old, keys = append(old, store.Write{Key: ints(id), Values: ints(0), Stamp: 10}), append(keys, ints(id))
-	}
-	s.apply(t, old...)
-	t = s.define(s.counters(20, "n"))
-	s.apply(t, store.Write{Key: ints(0), Values: ints(1), Stamp: 20}, store.Write{Key: ints(1), Values: ints(2), Stamp: 21})
-	for _, want := range []int64{stale, 0} {
-		swept, err := s.store.Sweep(s.Context(), t)
+// stamps returns each row's stamp by the text of its key.
+func (s suite) stamps(t store.Table) map[string]int64 {
+	stamps := map[string]int64{}
+	for row, err := range s.store.Keys(s.Context(), t) {
 		s.must(err)
-		if swept != want {
-			s.Errorf("swept %d rows, want %d", swept, want)
+		stamps[table.Struct(row.Key...).String()] = row.Stamp
+	}
+	return stamps
+}
+
+// manyRows reads more rows than fit a page or a request of any back end, with gaps and repeats among them.
+func manyRows(s suite) {
+	const rows = 2500
+	t := s.define(s.counters(10, "n"))
+	var writes []store.Write
+	var keys []table.Row
+	want := map[string]int64{}
+	for id := range int64(rows) {
+		w := store.Write{Key: ints(id), Values: ints(-id), Stamp: 10 + id, Delete: id%7 == 0}
+		if writes, keys = append(writes, w), append(keys, ints(id), ints(id/2)); !w.Delete {
+			want[table.Struct(w.Key...).String()] = w.Stamp
 		}
-		s.apply(t, old[:100]...) // a replay brings nothing back
+	}
+	s.apply(t, writes...)
+	if got := s.stamps(t); !maps.Equal(got, want) {
+		s.Errorf("the scan gave %d keys and their stamps, which are not the %d written", len(got), len(want))
 	}
 	entities, err := s.store.Get(s.Context(), t, keys)
 	s.must(err)
-	if i := slices.IndexFunc(entities[2:], store.Entity.Found); i >= 0 {
-		s.Errorf("row %d outlived the sweep", i+2)
+	for i, e := range entities {
+		if id := keys[i][0].Int64(); e.Found() == (id%7 == 0) || e.Found() && (e.Stamp != 10+id || e.Values[0].Int64() != -id) {
+			s.Fatalf("key %d, at place %d, gave %v", id, i, e)
+		}
 	}
-	s.expect(t, ints(0), 20, ints(1))
-	s.expect(t, ints(1), 21, ints(2))
-	s.apply(t, store.Write{Key: ints(2), Values: ints(3), Stamp: 21})
-	s.expect(t, ints(2), 21, ints(3))
 }

@@ -31,7 +31,7 @@ func Run(t *testing.T, b Backend) {
 		{"key_kinds", keyKinds},
 		{"impossible_keys", impossibleKeys},
 		{"any_order", anyOrder},
-		{"sweep", sweep},
+		{"many_rows", manyRows},
 		{"evolve", evolve},
 		{"incompatible", incompatible},
 		{"foreign_table", foreignTable},

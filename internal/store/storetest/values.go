@@ -91,8 +91,10 @@ func keyKinds(s suite) {
 		s.expect(t, key, int64(i+1), nil)
 	}
 	// A sweep reads keys back, and has to spell them as the write did.
-	_, err := s.store.Sweep(s.Context(), t)
-	s.must(err)
+	for row, err := range s.store.Keys(s.Context(), t) {
+		s.must(err)
+		s.apply(t, store.Write{Key: row.Key, Delete: true, Stamp: row.Stamp})
+	}
 	for _, key := range keys {
 		s.expect(t, key, 0, nil)
 	}

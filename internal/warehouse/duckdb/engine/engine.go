@@ -21,6 +21,8 @@ type Options struct {
 	TempDir  string
 	Threads  int
 	ReadOnly bool
+	// ReachFiles lets SQL read and write other files. It is for a database that runs no user's SQL.
+	ReachFiles bool
 	// Settings holds further DuckDB settings, such as checkpoint_threshold.
 	Settings map[string]string
 }
@@ -29,7 +31,7 @@ type Options struct {
 type DB struct{ handle duckdb.Database }
 
 // Open opens or creates the database file at path, or with an empty path, a database in memory.
-// SQL can reach no other file, though it may ATTACH ':memory:'. A process must not open one file twice.
+// By default SQL can reach no other file, though it may ATTACH ':memory:'. A process must not open one file twice.
 func Open(path string, options Options) (*DB, error) {
 	var config duckdb.Config
 	if duckdb.CreateConfig(&config) == duckdb.StateError {
@@ -78,7 +80,7 @@ func (o Options) settings(path string) []setting {
 		settings = append(settings, setting{name, value})
 	}
 	// Last, because it forbids setting directories.
-	return append(settings, setting{"enable_external_access", "false"})
+	return append(settings, setting{"enable_external_access", strconv.FormatBool(o.ReachFiles)})
 }
 
 // Close releases the database. Close its connections first.

@@ -1,0 +1,54 @@
+package feature
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+// A history logs what a sink has done to the store. Its rows have the feature table's columns and then these.
+// They may repeat and come in any order: at a given time, an entity had the row with the highest stamp so far.
+const (
+	// OpColumn is Set, Delete or Lapse.
+	OpColumn    = "_served_op"
+	StampColumn = "_served_stamp"
+	// FromColumn is when the store had the write, or when a lapse began.
+	FromColumn = "_served_at"
+	// UntilColumn is when a lapse ended.
+	UntilColumn = "_served_until"
+)
+
+// The operations in a history. During a lapse, whose row has no key, the whole table was past its ttl.
+const (
+	Set    = "set"
+	Delete = "delete"
+	Lapse  = "lapse"
+)
+
+// HistoryTopic returns the logical name of the topic by which an export's history reaches the warehouse.
+func HistoryTopic(export string) string { return "sluice.served." + strings.ToLower(export) }
+
+// HistoryTable names an export's history in the warehouse.
+func HistoryTable(export string) table.Name {
+	return table.Name{Dataset: "sluice_served", Table: strings.ToLower(export)}
+}
+
+// HistorySchema returns that of the history of a table with the given key and features.
+func HistorySchema(t store.Table) (*avro.Schema, error) {
+	column := func(name string, kind table.Kind) table.Column { return table.Column{Name: name, Type: table.Of(kind)} }
+	return avro.SchemaFor(HistoryTopic(t.Name)+".Value", slices.Concat(t.Columns().Nullable(), table.Schema{
+		column(OpColumn, table.KindString), column(StampColumn, table.KindInt64),
+		column(FromColumn, table.KindTimestamp), column(UntilColumn, table.KindTimestamp),
+	}))
+}
+
+// EnsureHistoryTopic is EnsureTopic for an export's history.
+func EnsureHistoryTopic(ctx context.Context, cluster *kafka.Cluster, export string) error {
+	_, err := ensure(ctx, cluster, HistoryTopic(export), DefaultPartitions)
+	return err
+}

@@ -1,0 +1,92 @@
+package kafka
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// SessionTimeout is how long a member that has died keeps its partitions. It is the least that brokers allow by default.
+const SessionTimeout = 6 * time.Second
+
+// Member is a process's place in a consumer group, which serves only to share out a topic's partitions.
+// It reads no records and commits no offsets. A group does not stop a former owner from working on.
+type Member struct {
+	client  *kgo.Client
+	watcher sync.WaitGroup
+
+	mu    sync.Mutex
+	share Share
+	end   context.CancelFunc
+}
+
+// Share is a member's partitions for a time.
+type Share struct {
+	// Assigned is false until the group has first answered.
+	Assigned   bool
+	Partitions []int32
+	// Lasts ends when the member has another share.
+	Lasts context.Context
+}
+
+// Join enters a group, and keeps trying while it cannot. The caller closes the member.
+func (c *Cluster) Join(group, topic string, log *slog.Logger) (*Member, error) {
+	m := &Member{}
+	m.share.Lasts, m.end = context.WithCancel(context.Background())
+	name := c.Name(topic)
+	gain := func(_ context.Context, _ *kgo.Client, given map[string][]int32) { m.change(given[name], nil) }
+	lose := func(_ context.Context, _ *kgo.Client, taken map[string][]int32) { m.change(nil, taken[name]) }
+	var err error
+	m.client, err = c.Client(kgo.ConsumerGroup(c.Name(group)), kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(SessionTimeout/12), kgo.RebalanceTimeout(SessionTimeout),
+		kgo.OnPartitionsAssigned(gain), kgo.OnPartitionsRevoked(lose), kgo.OnPartitionsLost(lose), kgo.ConsumeTopics(name))
+	if err != nil {
+		return nil, err
+	}
+	m.client.PauseFetchTopics(name)
+	m.watcher.Go(func() {
+		for {
+			fetches := m.client.PollFetches(context.Background())
+			if fetches.IsClientClosed() {
+				return
+			}
+			fetches.EachError(func(_ string, _ int32, err error) {
+				log.Warn("trouble in a consumer group", "group", c.Name(group), "error", err)
+			})
+		}
+	})
+	return m, nil
+}
+
+func (m *Member) change(gained, lost []int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	next := slices.DeleteFunc(slices.Concat(m.share.Partitions, gained), func(p int32) bool { return slices.Contains(lost, p) })
+	slices.Sort(next)
+	if next = slices.Compact(next); m.share.Assigned && slices.Equal(next, m.share.Partitions) {
+		return
+	}
+	m.end()
+	m.share = Share{Assigned: true, Partitions: next}
+	m.share.Lasts, m.end = context.WithCancel(context.Background())
+}
+
+// Share returns what the member has now.
+func (m *Member) Share() Share {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.share
+}
+
+// Close leaves the group, so that the others take over at once.
+func (m *Member) Close() {
+	patient, cancel := context.WithTimeout(context.Background(), SessionTimeout)
+	defer cancel()
+	_ = m.client.LeaveGroupContext(patient) // the group drops a silent member in any case
+	m.client.Close()
+	m.watcher.Wait()
+}

@@ -1,0 +1,67 @@
+package cql
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+const (
+	requestTimeout = time.Minute
+	// reconnectInterval is how often a node that went down is tried again, in case no event tells of its return.
+	reconnectInterval = 5 * time.Second
+)
+
+// cluster returns the driver's settings for one session.
+func (cfg Config) cluster(keyspace string) (*gocql.ClusterConfig, error) {
+	cluster := gocql.NewCluster(cfg.Hosts...)
+	cluster.Keyspace = keyspace
+	cluster.ProtoVersion = 4
+	cluster.Timeout = requestTimeout
+	cluster.ReconnectInterval = reconnectInterval
+	cluster.WriteCoalesceWaitTime = 0 // waiting to coalesce costs a point read a millisecond
+	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
+	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2} // safe, since every write gives its timestamp
+	cluster.Logger = slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelDebug)
+	quorum := gocql.Quorum
+	if cfg.Datacenter != "" {
+		quorum, cluster.HostFilter = gocql.LocalQuorum, gocql.DataCentreHostFilter(cfg.Datacenter)
+	}
+	if cfg.User != "" {
+		cluster.Authenticator = gocql.PasswordAuthenticator{Username: cfg.User, Password: cfg.Password}
+	}
+	var err error
+	if cfg.TLS != nil {
+		cluster.SslOpts = &gocql.SslOptions{EnableHostVerification: true}
+		if cluster.SslOpts.Config, err = cfg.TLS.Load("store.tls"); err != nil {
+			return nil, err
+		}
+	}
+	cluster.Consistency, err = gocql.ParseConsistencyWrapper(cmp.Or(cfg.Consistency, quorum.String()))
+	return cluster, err
+}
+
+// connect opens a session. Its error names the setting to look at, if the cause points to one.
+// The driver passes causes on as text alone.
+func (cfg Config) connect(cluster *gocql.ClusterConfig) (*gocql.Session, error) {
+	session, err := cluster.CreateSession()
+	if err == nil {
+		return session, nil
+	}
+	var remedy string
+	switch text := err.Error(); {
+	case strings.Contains(text, "failed to verify certificate"):
+		remedy = "; check store.tls.ca_file and server_name"
+	case strings.Contains(text, "authentication required"), strings.Contains(text, "password"):
+		remedy = "; check store.user and password"
+	case cfg.Datacenter != "" && (strings.Contains(text, "filtered") || strings.Contains(text, gocql.ErrNoConnectionsStarted.Error())):
+		remedy = "; check that store.hosts are in store.datacenter"
+	case cfg.TLS == nil && (strings.Contains(text, "EOF") || strings.Contains(text, "connection reset")):
+		remedy = "; if the nodes want TLS, set store.tls"
+	}
+	return nil, fmt.Errorf("%w%s", err, remedy)
+}

@@ -1,0 +1,252 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/store"
+)
+
+// Direct is an export straight from Kafka, which needs no warehouse.
+//
+// Each pass takes all the records that have come since the last, and sends them newest first under falling
+// stamps, which it has reserved in a journal. So an entity's newest state reaches the store before any other,
+// and a pass can be repeated, or start as far back as Kafka goes, without a row going back in time.
+type Direct struct {
+	// The Spec's Model is the table that the records are loaded into, if they are.
+	// A captured table has its own key, and needs no Key.
+	Spec
+	// Topic and Schema are an event topic's. Without them, Model is a captured table.
+	Topic  string
+	Schema *avro.Schema
+	// Request is the latest for a refill.
+	Request Request
+
+	Partitions int32
+	// UntilIdle makes RunDirect return once it has exported all that Kafka held when it started.
+	UntilIdle bool
+
+	Kafka    *kafka.Cluster
+	Registry avro.Registry
+	Logger   *slog.Logger
+}
+
+// directProgress is an entry of a direct export's journal.
+type directProgress struct {
+	Format   int   `json:"format"`
+	Reserved int64 `json:"reserved"`
+	purpose
+	// Place is how far the records have been sent. It is nil until a full export has finished.
+	Place   *place  `json:"place,omitempty"`
+	Skipped Skipped `json:"skipped,omitzero"`
+}
+
+func (d Direct) journal() *kafka.Journal {
+	return d.Kafka.Journal("sluice.exported." + strings.ToLower(d.Name))
+}
+
+func readDirectProgress(entry *kafka.Entry) (directProgress, error) {
+	p := directProgress{Format: format}
+	if entry == nil {
+		return p, nil
+	}
+	err := json.Unmarshal(entry.Value, &p)
+	if p.Format > format {
+		err = fmt.Errorf("its progress is in format %d, and this Sluice reads only up to %d; upgrade Sluice", p.Format, format)
+	}
+	return p, err
+}
+
+type directExporter struct {
+	Direct
+	confirmer
+	origin   origin
+	writer   *kafka.JournalWriter
+	progress directProgress
+	out      *producer
+	sender   sender
+	// shaped is the fingerprint of the sender's definition.
+	shaped  string
+	trimmed time.Time
+}
+
+// RunDirect exports until ctx ends, then finishes its pass and returns nil. After an error, run it again.
+func RunDirect(ctx context.Context, d Direct) error {
+	d.Logger = d.Logger.With("export", d.Name)
+	if err := runDirect(ctx, d); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("export %s from %s: %w", d.Name, d.Model, err)
+	}
+	return nil
+}
+
+func runDirect(ctx context.Context, d Direct) error {
+	writer, last, err := d.journal().Claim(ctx)
+	if err != nil {
+		return err
+	}
+	e := &directExporter{Direct: d, origin: d.origin(), writer: writer}
+	defer e.origin.close()
+	if e.progress, err = readDirectProgress(last); err != nil {
+		return err
+	}
+	if e.out, err = newProducer(ctx, d.Kafka, d.Name, d.Partitions); err != nil {
+		return err
+	}
+	defer e.out.close()
+	work, stop := drain.Context(ctx)
+	defer stop()
+	for ctx.Err() == nil {
+		if err := e.pass(work); err != nil || d.UntilIdle {
+			return err
+		}
+		patience := time.Minute
+		if d.TTL > 0 {
+			patience = confirmEvery(d.TTL)
+		}
+		wait, cancel := context.WithTimeout(ctx, patience)
+		err := e.origin.await(wait)
+		if ended := wait.Err() != nil; ended {
+			err = nil
+		}
+		if cancel(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// plan returns what the origin leaves to do, and the purpose of a full export that would do it.
+// An empty topic stands for whichever the progress has.
+func (d Direct) plan(ctx context.Context, from origin, done directProgress, topic string) (s stretch, t store.Table, aim purpose, err error) {
+	if t, s.waiting, err = from.describe(ctx); err != nil || s.waiting != "" {
+		return s, t, aim, err
+	}
+	t.Name, t.Model, t.History = d.Name, d.Model, d.History
+	aim = purpose{Topic: topic, Refill: d.Request.Number}
+	if aim.Fingerprint, err = fingerprint(t); err != nil {
+		return s, t, aim, err
+	}
+	if topic == "" {
+		aim.Topic = done.Topic
+	}
+	if aim != done.purpose {
+		done.Place = nil
+	}
+	s, err = from.since(ctx, done.Place)
+	return s, t, aim, err
+}
+
+func (e *directExporter) pass(ctx context.Context) error {
+	s, t, aim, err := e.plan(ctx, e.origin, e.progress, e.out.identity())
+	if err != nil || s.waiting != "" {
+		return err
+	}
+	if e.shaped != aim.Fingerprint {
+		if e.sender, err = newSender(ctx, e.Registry, e.out, t, &e.progress.Skipped); err != nil {
+			return err
+		}
+		e.shaped = aim.Fingerprint
+	}
+	if s.full || s.records() > 0 {
+		if err := e.export(ctx, &s, aim); err != nil {
+			return err
+		}
+	}
+	e.progress.Place = &s.to
+	at := max(s.complete.UnixMicro(), 1)
+	return e.confirm(ctx, e.out, e.progress.Reserved, feature.Confirm{At: at, TTL: e.TTL, Complete: at, Changed: !s.full && s.records() > 0})
+}
+
+func (e *directExporter) export(ctx context.Context, s *stretch, aim purpose) (err error) {
+	if err := e.origin.prepare(ctx, s); err != nil {
+		return err
+	}
+	lowest := max(time.Now().UnixMicro()-s.records(), e.progress.Reserved+1)
+	if s.full {
+		sent, err := e.out.lastStamp(ctx)
+		if err != nil {
+			return err
+		}
+		lowest, e.confirmed, e.progress.Skipped = max(time.Now().UnixMicro(), lowest, sent+1), 0, Skipped{}
+		e.Logger.Info("exporting from as far back as needed", "table", e.Model, "records", s.records())
+	}
+	skipped := e.progress.Skipped.Rows
+	e.progress.Reserved = lowest + s.records()
+	if err := e.save(ctx); err != nil {
+		return err
+	}
+	if s.full {
+		err = e.sender.begin(ctx, lowest, e.Request.Replace && e.Request.Number != e.progress.Refill)
+	}
+	if err == nil {
+		err = e.sendBackwards(ctx, *s, e.progress.Reserved)
+	}
+	if err == nil && s.full {
+		err = e.out.mark(ctx, feature.Header{Stamp: lowest, End: true})
+	}
+	if err == nil {
+		err = e.out.flush(ctx)
+	}
+	if err == nil {
+		err = e.out.checkIdentity(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	e.progress.Skipped.report(e.Logger, skipped)
+	e.progress.purpose, e.progress.Place = aim, &s.to
+	return e.save(ctx)
+}
+
+const trimInterval = time.Minute
+
+func (e *directExporter) save(ctx context.Context) error {
+	entry, err := json.Marshal(e.progress)
+	if err != nil {
+		return err
+	}
+	offset, err := e.writer.Append(ctx, entry)
+	if now := time.Now(); err == nil && now.Sub(e.trimmed) > trimInterval {
+		e.trimmed = now
+		if err := e.journal().Trim(ctx, "", offset, now.Add(-trimInterval)); err != nil {
+			e.Logger.Warn(err.Error())
+		}
+	}
+	return err
+}
+
+// DirectStatus reads a direct export's state from Kafka, whether or not the export is running.
+func DirectStatus(ctx context.Context, d Direct) (State, error) {
+	last, err := d.journal().Last(ctx)
+	if err != nil {
+		return State{}, err
+	}
+	done, err := readDirectProgress(last)
+	if err != nil {
+		return State{}, err
+	}
+	from := d.origin()
+	defer from.close()
+	s, _, _, err := d.plan(ctx, from, done, "")
+	if err != nil {
+		return State{}, fmt.Errorf("export %s from %s: %w", d.Name, d.Model, err)
+	}
+	state := State{Waiting: s.waiting, Skipped: done.Skipped}
+	for _, end := range s.to.Ends {
+		state.Version += end
+	}
+	if state.Mark = state.Version - s.records(); s.full {
+		state.Full = "a full export is due or under way"
+	} else if s.records() == 0 {
+		state.Complete = s.complete
+	}
+	return state, nil
+}

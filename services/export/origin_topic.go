@@ -1,0 +1,107 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+)
+
+// topicOrigin gives each key's last event. Kafka may have forgotten that, so a full export removes nothing.
+type topicOrigin struct {
+	Direct
+	decoder *avro.Decoder
+	table   store.Table
+	extent  kafka.Extent
+	seen    time.Time
+	reader  *kafka.Reader // nil until the first wait
+}
+
+func (o *topicOrigin) describe(ctx context.Context) (t store.Table, waiting string, err error) {
+	columns := o.Schema.Columns()
+	o.table = store.Table{Key: pick(columns, o.Key, true), Features: pick(columns, o.Columns, false), Partial: true}
+	o.seen = time.Now()
+	if o.extent, err = o.Kafka.Extent(ctx, o.Topic); errors.Is(err, kafka.ErrNoTopic) {
+		return t, "topic " + o.Topic + " does not exist yet", nil
+	}
+	return o.table, "", err
+}
+
+func (o *topicOrigin) since(_ context.Context, from *place) (stretch, error) {
+	s := stretch{topic: o.Topic, topicID: o.extent.ID, to: place{Series: o.extent.ID, Ends: o.extent.End}, complete: o.seen}
+	s.remedy = func(gap error) error {
+		return fmt.Errorf("%w; run `%s` to go on with the events that are left", gap, feature.RefillCommand(o.Name))
+	}
+	if s.full = from == nil; s.full {
+		from = &place{Series: o.extent.ID, Ends: o.extent.Start}
+	}
+	if from.Series != o.extent.ID {
+		return s, s.remedy(&kafka.GapError{Topic: o.Kafka.Name(o.Topic), Recreated: true})
+	}
+	s.segments = []segment{{from: from.Ends, to: o.extent.End}}
+	for _, span := range s.spans(s.segments[0]) {
+		if span.From < o.extent.Start[span.Partition] || span.From > span.To {
+			return s, s.remedy(&kafka.GapError{Topic: o.Kafka.Name(o.Topic), Partition: span.Partition, Offset: span.From})
+		}
+	}
+	return s, nil
+}
+
+func (*topicOrigin) prepare(context.Context, *stretch) error { return nil }
+
+func (o *topicOrigin) decode(ctx context.Context, _ stretch, _ segment, r *kgo.Record) (w store.Write, err error) {
+	if w.Delete = r.Value == nil; w.Delete {
+		w.Key, err = avro.DecodeKey(o.table.Key, r.Key)
+	} else {
+		var row table.Row
+		if row, err = o.decoder.DecodeAs(ctx, r.Value, o.Schema); err == nil {
+			w.Key, w.Values = o.Schema.Columns().Project(row, o.table.Key), o.Schema.Columns().Project(row, o.table.Features)
+		}
+	}
+	if err != nil {
+		return store.Write{}, fmt.Errorf("the event at offset %d of partition %d: %w", r.Offset, r.Partition, err)
+	}
+	return w, nil
+}
+
+func (o *topicOrigin) await(ctx context.Context) (err error) {
+	if o.extent.ID == "" {
+		return pause(ctx)
+	}
+	if o.reader == nil {
+		if o.reader, err = o.Kafka.Read(o.Topic, o.extent.ID, kafka.ByPartition(o.extent.End)); err != nil {
+			return err
+		}
+	}
+	for {
+		records, err := o.reader.Poll(ctx)
+		if err != nil || slices.ContainsFunc(records, func(r *kgo.Record) bool { return r.Offset >= o.extent.End[r.Partition] }) {
+			return err
+		}
+	}
+}
+
+// pause is the wait for a topic that does not exist yet.
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(250 * time.Millisecond):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (o *topicOrigin) close() {
+	if o.reader != nil {
+		o.reader.Close()
+	}
+}

@@ -1,0 +1,164 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/store"
+)
+
+// origin is what a direct export reads. All of an entity's records are in one partition.
+type origin interface {
+	// describe looks at the present, and returns the key and features, or why there is nothing to export yet.
+	describe(ctx context.Context) (t store.Table, waiting string, err error)
+	// since returns the records from a place to that present. With no place, it gives a full stretch.
+	since(ctx context.Context, from *place) (stretch, error)
+	// prepare looks through a stretch before it is sent.
+	prepare(ctx context.Context, s *stretch) error
+	// decode returns a record's write, which has no key if the record is to be passed over.
+	// An error that is avro.ErrUndecodable skips the record.
+	decode(ctx context.Context, s stretch, part segment, r *kgo.Record) (store.Write, error)
+	// await returns once there may be more than the last stretch had.
+	await(ctx context.Context) error
+	close()
+}
+
+func (d Direct) origin() origin {
+	if d.Topic != "" {
+		return &topicOrigin{Direct: d, decoder: avro.NewDecoder(d.Registry)}
+	}
+	return &capturedOrigin{Direct: d, cuts: d.Kafka.Journal(change.CutsTopic(d.Model.Dataset)), decoder: change.NewDecoder(d.Registry)}
+}
+
+// place is a point in an origin.
+type place struct {
+	// Series tells the offsets of one topic, or of one snapshot of a table, from those of another.
+	Series string  `json:"series"`
+	Epoch  int64   `json:"epoch,omitempty"`
+	Ends   []int64 `json:"ends"`
+}
+
+// stretch is the records of one pass.
+type stretch struct {
+	// waiting says why there are none yet. If it is set, the other fields are not.
+	waiting string
+	// full says that they stand for the whole table.
+	full           bool
+	topic, topicID string
+	// segments has the newest first.
+	segments []segment
+	to       place
+	complete time.Time
+	// floor is the position of the last truncate, if there is one.
+	floor change.Position
+	// remedy ends the error about records that have expired.
+	remedy func(error) error
+}
+
+// segment is the offsets that one epoch of capture wrote.
+type segment struct {
+	epoch    int64
+	from, to []int64
+}
+
+func (s stretch) spans(part segment) (spans []kafka.Span) {
+	for partition, end := range part.to {
+		span := kafka.Span{Topic: s.topic, TopicID: s.topicID, Partition: int32(partition), To: end}
+		if partition < len(part.from) {
+			span.From = part.from[partition]
+		}
+		spans = append(spans, span)
+	}
+	return spans
+}
+
+func (s stretch) records() (count int64) {
+	for _, part := range s.segments {
+		for _, span := range s.spans(part) {
+			count += max(span.To-span.From, 0)
+		}
+	}
+	return count
+}
+
+func (s stretch) explain(err error) error {
+	if _, gap := errors.AsType[*kafka.GapError](err); gap {
+		return s.remedy(err)
+	}
+	return err
+}
+
+const (
+	// A step backwards holds at most stepRecords, and is halved while they take more than stepBytes.
+	stepRecords, stepBytes = 8192, 32 << 20
+	// seenBytes bounds the keys that a pass remembers. Past it, older states are sent too, and lose in the store.
+	seenBytes = 64 << 20
+)
+
+// sendBackwards sends a stretch newest first, with stamps that fall from the highest.
+func (e *directExporter) sendBackwards(ctx context.Context, s stretch, stamp int64) error {
+	seen, seenSize := map[string]bool{}, 0
+	for _, part := range s.segments {
+		for _, span := range s.spans(part) {
+			for step := int64(stepRecords); span.To > span.From; {
+				last := span
+				last.From = max(span.From, span.To-step)
+				records, fits, err := e.readSpan(ctx, last)
+				if err != nil {
+					return s.explain(err)
+				}
+				if !fits {
+					step /= 2
+					continue
+				}
+				for _, r := range slices.Backward(records) {
+					w, err := e.origin.decode(ctx, s, part, r)
+					key := string(avro.EncodeKey(e.sender.table.Key[:len(w.Key)], w.Key))
+					switch {
+					case errors.Is(err, avro.ErrUndecodable):
+						e.progress.Skipped.add(err.Error())
+						continue
+					case w.Key != nil && seen[key]:
+						continue
+					case err != nil:
+						return err
+					case w.Key == nil || !e.sender.keyed(w.Key, !w.Delete):
+						continue
+					}
+					const overhead = 48
+					if seenSize += len(key) + overhead; seenSize < seenBytes {
+						seen[key] = true
+					}
+					w.Stamp, stamp = stamp, stamp-1
+					if err := e.sender.send(ctx, w); err != nil {
+						return err
+					}
+				}
+				span.To, step = last.From, min(step+step/8+1, stepRecords)
+			}
+		}
+	}
+	return nil
+}
+
+// readSpan gives up on records that are too large to hold together.
+func (d Direct) readSpan(ctx context.Context, span kafka.Span) (records []*kgo.Record, fits bool, err error) {
+	size := 0
+	for r, err := range d.Kafka.Scan(ctx, span) {
+		if err != nil {
+			return nil, false, err
+		}
+		if size += len(r.Key) + len(r.Value); size > stepBytes && len(records) > 0 {
+			return nil, false, nil
+		}
+		records = append(records, r)
+	}
+	return records, true, nil
+}

@@ -1,0 +1,215 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/store"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
+)
+
+// Verification compares a feature table with the warehouse table that it is made from, while both are written.
+type Verification struct {
+	// Table is the store's definition, whose columns the warehouse's table has.
+	Table     store.Table
+	Warehouse warehouse.Warehouse
+	Analyzer  sql.Analyzer
+	Store     interface {
+		Get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error)
+		Keys(ctx context.Context, t store.Table) iter.Seq2[store.Stamped, error]
+	}
+	// CatchUp returns once neither side lacks a change that the other had at the call, or once it is clear that one will.
+	CatchUp func(ctx context.Context) error
+}
+
+// Comparison is what Verify found. A row that differs counts as extra and as missing.
+type Comparison struct {
+	Rows, Extra, Missing int64
+	// InFlight counts the keys that were left out because they kept changing, and Unservable the rows that no store can hold.
+	InFlight, Unservable int64
+	Samples              []string
+}
+
+const (
+	// verifyRows is how many keys are looked up, or looked into, at a time.
+	verifyRows = 2000
+	maxSamples = 100
+)
+
+type verifier struct {
+	Verification
+	Comparison
+	suspects []table.Row
+}
+
+// Verify reads each side once. It looks again at the keys that differ, so its memory does not grow with the table.
+func Verify(ctx context.Context, v Verification) (Comparison, error) {
+	w := &verifier{Verification: v}
+	err := w.findWrong(ctx)
+	if err == nil {
+		err = w.findExtra(ctx)
+	}
+	if err == nil {
+		err = w.settle(ctx)
+	}
+	if err != nil {
+		return Comparison{}, fmt.Errorf("verify export %s: %w", v.Table.Name, err)
+	}
+	return w.Comparison, nil
+}
+
+// chunks gathers a sequence into slices of verifyRows.
+func chunks[T any](all iter.Seq2[T, error], take func([]T) error) error {
+	var chunk []T
+	for item, err := range all {
+		if err != nil {
+			return err
+		}
+		if chunk = append(chunk, item); len(chunk) == verifyRows {
+			if err := take(chunk); err != nil {
+				return err
+			}
+			chunk = nil
+		}
+	}
+	return take(chunk)
+}
+
+// servable returns the values that the store should have for a row, or nil if it should have none.
+func (v *verifier) servable(row table.Row) table.Row {
+	key, values := row[:len(v.Table.Key)], row[len(v.Table.Key):]
+	if v.Table.CheckKey(key) != nil || v.Table.CheckValues(values) != nil {
+		return nil
+	}
+	if row.Size() > feature.MaxRowBytes/2 && !feature.Fits(v.Table, row) {
+		return nil
+	}
+	return values
+}
+
+func (v *verifier) findWrong(ctx context.Context) error {
+	return chunks(v.Warehouse.Read(ctx, sql.Select(v.Table.Model, v.Table.Columns().Nullable())), func(rows []table.Row) error {
+		keys := make([]table.Row, len(rows))
+		for i, row := range rows {
+			keys[i] = row[:len(v.Table.Key)]
+		}
+		stored, err := v.Store.Get(ctx, v.Table, keys)
+		if err != nil {
+			return err
+		}
+		for i, row := range rows {
+			want := v.servable(row)
+			if v.Rows++; want == nil {
+				v.Unservable++
+			}
+			if !equal(want, stored[i].Values) {
+				v.suspects = append(v.suspects, keys[i])
+			}
+		}
+		return v.settleIfMany(ctx)
+	})
+}
+
+func (v *verifier) findExtra(ctx context.Context) error {
+	key := v.Table.Key.Nullable()
+	stage, err := v.Warehouse.Stage(ctx, warehouse.WorkTable("verify", v.Table.Model), key)
+	if err != nil {
+		return err
+	}
+	defer stage.Discard(context.WithoutCancel(ctx)) //nolint:errcheck // a back end clears what is left of stages
+	err = chunks(v.Store.Keys(ctx, v.Table), func(stored []store.Stamped) error {
+		keys := make([]table.Row, len(stored))
+		for i, row := range stored {
+			keys[i] = row.Key
+		}
+		return stage.Append(ctx, keys)
+	})
+	if err != nil {
+		return err
+	}
+	query, err := v.Analyzer.Analyze(fmt.Sprintf("SELECT %[1]s FROM %[2]s EXCEPT DISTINCT SELECT %[1]s FROM %[3]s", list(key), sql.Path(stage.Name()), sql.Path(v.Table.Model)),
+		sql.Env{Tables: sql.Schemas{stage.Name(): key, v.Table.Model: key}})
+	if err != nil {
+		return err
+	}
+	return chunks(v.Warehouse.Read(ctx, query), func(keys []table.Row) error {
+		v.suspects = append(v.suspects, keys...)
+		return v.settleIfMany(ctx)
+	})
+}
+
+func (v *verifier) settleIfMany(ctx context.Context) error {
+	if len(v.suspects) < verifyRows {
+		return nil
+	}
+	return v.settle(ctx)
+}
+
+// settle judges the suspects. One differs if both sides held still, and unlike, while each had time to catch up with the other.
+func (v *verifier) settle(ctx context.Context) error {
+	slices.SortFunc(v.suspects, func(a, b table.Row) int { return strings.Compare(v.name(a), v.name(b)) })
+	keys := slices.CompactFunc(v.suspects, equal)
+	if v.suspects = nil; len(keys) == 0 {
+		return nil
+	}
+	wantedBefore, storedBefore, err := v.look(ctx, keys)
+	if err != nil {
+		return err
+	}
+	if err := v.CatchUp(ctx); err != nil {
+		return err
+	}
+	wanted, stored, err := v.look(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for i, key := range keys {
+		want, have := wanted[v.name(key)], stored[i]
+		switch before := wantedBefore[v.name(key)]; {
+		case equal(want, have.Values) || equal(before, have.Values) || equal(want, storedBefore[i].Values):
+		case !equal(want, before) || have.Stamp != storedBefore[i].Stamp:
+			v.InFlight++
+		default:
+			v.report("-", &v.Extra, key, have.Values)
+			v.report("+", &v.Missing, key, want)
+		}
+	}
+	return nil
+}
+
+func (v *verifier) name(key table.Row) string { return string(avro.EncodeKey(v.Table.Key, key)) }
+
+func (v *verifier) report(sign string, count *int64, key, values table.Row) {
+	if values == nil {
+		return
+	}
+	if *count++; len(v.Samples) < maxSamples {
+		v.Samples = append(v.Samples, fmt.Sprintf("%s %.500s", sign, v.Table.Columns().AppendJSON(nil, slices.Concat(key, values))))
+	}
+}
+
+// look reads some keys on both sides.
+func (v *verifier) look(ctx context.Context, keys []table.Row) (wanted map[string]table.Row, stored []store.Entity, err error) {
+	key, columns := v.Table.Key.Nullable(), v.Table.Columns().Nullable()
+	query, err := v.Analyzer.Analyze(fmt.Sprintf("SELECT %s FROM %s JOIN %s USING (%s)", list(columns), sql.Path(v.Table.Model), sql.Path(warehouse.ScopeTable), list(key)),
+		sql.Env{Tables: sql.Schemas{v.Table.Model: columns, warehouse.ScopeTable: key}})
+	if err != nil {
+		return nil, nil, err
+	}
+	wanted = map[string]table.Row{}
+	for row, err := range v.Warehouse.Read(ctx, query.Bind(warehouse.ScopeTable, sql.Values(key, keys))) {
+		if err != nil {
+			return nil, nil, err
+		}
+		wanted[v.name(row[:len(key)])] = v.servable(row)
+	}
+	stored, err = v.Store.Get(ctx, v.Table, keys)
+	return wanted, stored, err
+}
