@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"example.com/sluice/internal/testenv"
 )
 
 // Peer returns the path of a program among the Python packages of bench/peers/NAME.txt, installing them if need be.
@@ -17,11 +19,7 @@ func Peer(t testing.TB, name, program string) string {
 // install runs one of the repository's scripts, and returns the lines that it prints.
 func install(t testing.TB, script string, args ...string) []string {
 	t.Helper()
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "example.com/sluice").Output()
-	if err != nil {
-		t.Fatalf("find the repository: %v", err)
-	}
-	command := exec.Command(filepath.Join(strings.TrimSpace(string(root)), "scripts", script), args...)
+	command := exec.Command(testenv.Script(t, script), args...)
 	command.Stderr = os.Stderr
 	printed, err := command.Output()
 	if err != nil {

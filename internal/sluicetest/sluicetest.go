@@ -93,11 +93,26 @@ func (p *Project) Write(path, content string) {
 // Configure appends lines to sluice.yaml.
 func (p *Project) Configure(format string, args ...any) {
 	p.t.Helper()
-	text, err := os.ReadFile(filepath.Join(p.Dir, "sluice.yaml"))
+	p.Write("sluice.yaml", p.Read("sluice.yaml")+fmt.Sprintf(format, args...)+"\n")
+}
+
+// Read returns one of the project's files, or "" if it is missing.
+func (p *Project) Read(path string) string {
+	p.t.Helper()
+	text, err := os.ReadFile(filepath.Join(p.Dir, path))
 	if !os.IsNotExist(err) {
 		p.must(err)
 	}
-	p.Write("sluice.yaml", string(text)+fmt.Sprintf(format, args...)+"\n")
+	return string(text)
+}
+
+// Sibling copies a project that has not run yet, for another process of the same installation.
+func (p *Project) Sibling() *Project {
+	p.t.Helper()
+	sibling := *p
+	sibling.Dir = p.t.TempDir()
+	p.must(os.CopyFS(sibling.Dir, os.DirFS(p.Dir)))
+	return &sibling
 }
 
 // UseKafka moves the project to the test cluster.

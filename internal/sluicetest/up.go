@@ -3,9 +3,12 @@ package sluicetest
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"example.com/sluice/internal/testenv"
 )
@@ -60,6 +63,22 @@ func (up *Process) URL() string {
 		return err
 	})
 	return server.URL
+}
+
+// Metric returns the value of one series at /metrics, or 0 if it is missing.
+func (up *Process) Metric(series string) (value float64) {
+	p := up.project
+	p.t.Helper()
+	response, err := http.Get(up.URL() + "/metrics")
+	p.must(err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	p.must(err)
+	if _, rest, found := strings.Cut(string(text), "\n"+series+" "); found {
+		_, err = fmt.Sscan(rest, &value)
+		p.must(err)
+	}
+	return value
 }
 
 // PID returns the process's id.
