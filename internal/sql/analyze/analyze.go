@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	gsql "github.com/goccy/go-googlesql"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"example.com/sluice/internal/sql"
 )
@@ -19,6 +20,8 @@ type Analyzer struct {
 	options  *gsql.AnalyzerOptions
 	builtins *gsql.SimpleCatalog
 	types    *typeMaker
+	// outlined keeps the latest trees that Outline made, since Analyze usually follows and parsing is a fifth of its work.
+	outlined *simplelru.LRU[string, *syntax]
 	// garbage estimates the analyzer's memory that only a collection will free.
 	garbage int
 }
@@ -29,6 +32,7 @@ var shared = sync.OnceValues(func() (_ *Analyzer, err error) {
 	}
 	defer catch(&err)
 	a := &Analyzer{language: newLanguage(), types: newTypeMaker()}
+	a.outlined = must(simplelru.NewLRU[string, *syntax](keptTrees, nil))
 	a.options = newOptions(a.language)
 	a.builtins = newBuiltins(a.language, a.types)
 	return a, nil
@@ -41,9 +45,11 @@ func New() (*Analyzer, error) { return shared() }
 func (a *Analyzer) Analyze(text string, env sql.Env) (_ *sql.Query, err error) {
 	defer a.lock(text)()
 	defer catch(&err)
-	parsed, err := a.parse(text)
-	if err != nil {
-		return nil, err
+	parsed, kept := a.outlined.Peek(text)
+	if a.outlined.Remove(text); !kept {
+		if parsed, err = a.parse(text); err != nil {
+			return nil, err
+		}
 	}
 	q, err := a.resolve(parsed, env)
 	if err != nil || !holdsEpoch(q) {
@@ -82,8 +88,14 @@ func (a *Analyzer) Outline(text string) (_ sql.Outline, err error) {
 	if err != nil {
 		return sql.Outline{}, err
 	}
+	if len(text) <= keptBytes {
+		a.outlined.Add(text, parsed)
+	}
 	return parsed.outline(), nil
 }
+
+// A model is outlined, then its inputs are compiled, and then it is analyzed. So this is the depth of a graph.
+const keptTrees, keptBytes = 64, 16 << 10
 
 // The analyzer's memory is freed by finalizers, and Go's collector does not see it grow.
 // These estimates, in bytes, make it collect in time.
