@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -87,5 +88,23 @@ query: SELECT 'u1' AS user_id, 7 AS guild, 3 AS n UNION ALL SELECT 'u1', 8, 4 UN
 		if diff := cmp.Diff(askFeast(t, theirs, request), askFeast(t, ours, request)); diff != "" {
 			t.Errorf("%s (-Feast +Sluice):\n%s", request, diff)
 		}
+	}
+}
+
+func TestArrowReadsNestedParquet(t *testing.T) {
+	t.Parallel()
+	p := sluicetest.New(t, nil)
+	p.Write("models/derived/nested.yaml", `merge_key: id
+export: {key: id, history: true}
+query: SELECT 1 AS id, [STRUCT(NUMERIC '1.5' AS low, TIMESTAMP '2025-01-31 09:30:00' AS seen, [BIGNUMERIC '1e-30'] AS tiny)] AS sales`)
+	p.Write("asked.csv", "id,event_timestamp\n1,2999-01-01\n2,2999-01-01")
+	p.Run("up", "--until-idle")
+	p.Run("features", "history", "nested", "--file", "asked.csv", "--output", "out.parquet")
+	python := exec.Command(sluicetest.Peer(t, "feast", "python"), "-c",
+		"import json, pyarrow.parquet as p; print(json.dumps(p.read_table('out.parquet')['sales'].to_pylist(), default=str))")
+	python.Dir, python.Env = p.Dir, p.Env
+	got, err := python.CombinedOutput()
+	if want := `[[{"low": "1.500000000", "seen": "2025-01-31 09:30:00+00:00", "tiny": ["0.000000000000000000000000000001"]}], null]` + "\n"; err != nil || string(got) != want {
+		t.Errorf("pyarrow read %s, error %v; want %s", got, err, want)
 	}
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/table"
@@ -30,16 +31,19 @@ func (n *node) getFeatures(ctx context.Context, request control.FeaturesRequest,
 }
 
 func (n *node) refill(ctx context.Context, request control.RefillRequest, reply control.Reply[string]) error {
-	target, err := n.findPart(ctx, request.Name, exportKind)
+	target, err := n.findExport(ctx, request.Name)
 	if err != nil {
 		return err
+	}
+	if request.Replace && target.History {
+		return fmt.Errorf("export %s keeps a history, whose key and types cannot change; give the export another name", target.Name)
 	}
 	w, err := n.warehouse.get(ctx)
 	if err == nil {
-		err = export.Refill(ctx, w, target.name, request.Replace)
+		err = export.Refill(ctx, w, target.Name, request.Replace)
 	}
 	if err != nil {
 		return err
 	}
-	return reply.Send("export " + target.name + " will be sent again in full" + n.when())
+	return reply.Send("export " + target.Name + " will be sent again in full" + n.when())
 }

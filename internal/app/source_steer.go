@@ -47,6 +47,9 @@ func (n *node) snapshot(ctx context.Context, target control.Target, reply contro
 		return err
 	}
 	n.supervisor.retryNow(part{sourceKind, source.Name})
+	for _, e := range source.Exports {
+		n.supervisor.retryNow(part{exportKind, e.Name})
+	}
 	return reply.Send(target.Name + " will be read again" + n.when())
 }
 

@@ -67,7 +67,7 @@ func joinFile(ctx context.Context, join *training.Join, request control.HistoryR
 		return training.Result{}, nil, err
 	}
 	order := map[string]table.DateOrder{"dmy": table.DayFirst, "mdy": table.MonthFirst}[request.DateOrder]
-	file, err := ingest.ReadTable(request.File, needs, order)
+	file, err := ingest.ReadTable(request.File, needs, order, request.Charset)
 	if err != nil {
 		return training.Result{}, nil, fmt.Errorf("read the entities, which need the columns %s:\n%w", strings.Join(needs.Names(), ", "), err)
 	}

@@ -34,6 +34,7 @@ func (c *cli) featuresHistory() *cobra.Command {
 	flags.StringVar(&request.Table, "table", "", "the warehouse's `table` of entities")
 	flags.StringVar(&request.Time, "time", "event_timestamp", "the `column` that says when")
 	flags.StringVarP(&output, "output", "o", "", "write a .csv or .parquet `file`, and not CSV to stdout")
+	flags.StringVar(&request.Charset, "charset", "", "the file's `encoding`, such as windows-1252, if not UTF-8")
 	dateOrder := choiceFlag(command, "date-order", "how to read dates such as 01/02/2026", "", "dmy", "mdy")
 	command.RunE = action(func(ctx context.Context, args []string) (err error) {
 		extension := strings.ToLower(filepath.Ext(output))

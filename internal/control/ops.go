@@ -142,6 +142,7 @@ type HistoryRequest struct {
 	File      []byte   `json:"file,omitempty"`
 	Time      string   `json:"time"`
 	DateOrder string   `json:"date_order,omitempty"`
+	Charset   string   `json:"charset,omitempty"`
 }
 
 // RefillRequest asks for a whole export again. Replace lets the store recreate its table.

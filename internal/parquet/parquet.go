@@ -94,14 +94,33 @@ func (w *Writer) Append(ctx context.Context, rows []table.Row) error {
 	return w.conn.Append(ctx, "scratch", "main", "gathered", w.columns, converted)
 }
 
+// output turns a stored value into the file's: its fields get their names, and its timestamps their zone.
+func output(value string, t table.Type) string {
+	switch t.Kind {
+	case table.KindTimestamp:
+		return "timezone('UTC', " + value + ")"
+	case table.KindArray:
+		return "list_transform(" + value + ", lambda item: " + output("item", *t.Elem) + ")"
+	case table.KindStruct:
+		var fields []string
+		for i, f := range render.DuckDBFields(t) {
+			name := f.Name
+			if i < len(t.Fields) && t.Fields[i].Name != "" && t.Fields.Index(t.Fields[i].Name) == i {
+				name = t.Fields[i].Name
+			}
+			fields = append(fields, render.DuckDBIdent(name)+" := "+output("("+value+")."+f.Name, f.Type))
+		}
+		return "CASE WHEN " + value + " IS NOT NULL THEN struct_pack(" + strings.Join(fields, ", ") + ") END"
+	default:
+		return value
+	}
+}
+
 // Finish puts the whole file in place.
 func (w *Writer) Finish(ctx context.Context) error {
 	outputs := make([]string, len(w.columns))
 	for i, c := range w.columns {
-		if outputs[i] = c.Name; c.Type.Kind == table.KindTimestamp {
-			outputs[i] = "timezone('UTC', " + c.Name + ")"
-		}
-		outputs[i] += " AS " + render.DuckDBIdent(w.names[i])
+		outputs[i] = output(c.Name, c.Type) + " AS " + render.DuckDBIdent(w.names[i])
 	}
 	_, err := w.conn.Exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM gathered) TO %s (FORMAT parquet)", strings.Join(outputs, ", "), render.DuckDBLiteral(table.Of(table.KindString), table.String(w.draft()))))
 	if err != nil {

@@ -69,8 +69,6 @@ func requestOf(message *sluicev1.GetFeaturesRequest) (request, error) {
 // keyJSON spells a key as Feast's request would.
 func keyJSON(v *sluicev1.Value) (jsontext.Value, error) {
 	switch kind := v.GetKind().(type) {
-	case nil:
-		return jsontext.Value("null"), nil
 	case *sluicev1.Value_BoolValue:
 		return json.Marshal(kind.BoolValue)
 	case *sluicev1.Value_Int64Value:
@@ -82,7 +80,7 @@ func keyJSON(v *sluicev1.Value) (jsontext.Value, error) {
 	case *sluicev1.Value_TimestampValue:
 		return json.Marshal(kind.TimestampValue.AsTime())
 	default:
-		return nil, errors.New("a key is a bool, an int64, a string, bytes or a timestamp")
+		return nil, errors.New("a key needs one of string_value, int64_value, bool_value, bytes_value and timestamp_value")
 	}
 }
 

@@ -65,6 +65,7 @@ func TestGRPCServesManyTablesAndTypes(t *testing.T) {
 		t.Errorf("the reply (-want +got):\n%s", diff)
 	}
 	for request, code := range map[string]codes.Code{
+		`features: "spend:total" entities {key: "user_id" value {values {}}}`: codes.InvalidArgument,
 		`features: "spend:total"`: codes.InvalidArgument,
 		`features: "spend:total" entities {key: "user_id" value {values {float64_value: 1}}}`: codes.InvalidArgument,
 		`features: "spent:total" entities {key: "user_id" value {values {string_value: ""}}}`: codes.NotFound,

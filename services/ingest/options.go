@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,21 +30,15 @@ type options struct {
 }
 
 func readOptions(req *http.Request) (options, error) {
-	// UTF-8 passes as it is, so that a wrong byte is reported rather than replaced.
-	o := options{parser: table.Parser{InlineJSON: true}, charset: transform.Nop}
+	o := options{parser: table.Parser{InlineJSON: true}}
 	if coding := req.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
 		return o, refuse(http.StatusUnsupportedMediaType, "the request is compressed with %s; send it plain", table.Quote(coding))
 	}
 	media, parameters, _ := mime.ParseMediaType(req.Header.Get("Content-Type")) // any type but these is JSON Lines
 	o.csv = media == "text/csv" || media == "application/csv" || media == "text/tab-separated-values"
-	if name := parameters["charset"]; name != "" {
-		charset, err := htmlindex.Get(name)
-		if err != nil {
-			return o, refuse(http.StatusUnsupportedMediaType, "the charset %s is unknown; name one such as utf-8, utf-16le or windows-1252", table.Quote(name))
-		}
-		if charset != unicode.UTF8 {
-			o.charset = charset.NewDecoder()
-		}
+	var err error
+	if o.charset, err = decoderOf(parameters["charset"]); err != nil {
+		return o, err
 	}
 	return o, readQuery(req, map[string]setter{
 		"skip_invalid":   boolean(&o.skipInvalid),
@@ -53,6 +48,19 @@ func readOptions(req *http.Request) (options, error) {
 		"decimal":        choice(&o.parser.Decimal, map[string]table.DecimalMark{"point": table.DecimalPoint, "comma": table.DecimalComma}),
 		"null":           func(text string) error { o.null = text; return nil },
 	})
+}
+
+// decoderOf lets UTF-8 pass as it is, so that a wrong byte is reported rather than replaced.
+func decoderOf(name string) (transform.Transformer, error) {
+	charset, err := htmlindex.Get(cmp.Or(name, "utf-8"))
+	switch {
+	case err != nil:
+		return nil, refuse(http.StatusUnsupportedMediaType, "the charset %s is unknown; name one such as utf-8, utf-16le or windows-1252", table.Quote(name))
+	case charset == unicode.UTF8:
+		return transform.Nop, nil
+	default:
+		return charset.NewDecoder(), nil
+	}
 }
 
 // remedy names the option that would mend a fault, if there is one.

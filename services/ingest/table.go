@@ -25,8 +25,12 @@ type Table struct {
 
 // ReadTable reads CSV as publishing would, but for a caller that knows only some of its columns.
 // The others are text. One invalid row fails it all.
-func ReadTable(file []byte, known table.Schema, order table.DateOrder) (Table, error) {
-	text, err := io.ReadAll(transform.NewReader(bytes.NewReader(file), unicode.BOMOverride(transform.Nop)))
+func ReadTable(file []byte, known table.Schema, order table.DateOrder, charset string) (Table, error) {
+	decoder, err := decoderOf(charset)
+	if err != nil {
+		return Table{}, err
+	}
+	text, err := io.ReadAll(transform.NewReader(bytes.NewReader(file), unicode.BOMOverride(decoder)))
 	if err != nil {
 		return Table{}, err
 	}

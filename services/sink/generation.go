@@ -84,6 +84,8 @@ func (s *sink) adopt(ctx context.Context, t store.Table) (err error) {
 // refusal adds the remedy to an error of Define that a retry would not cure, and returns nil for any other.
 func (s *sink) refusal(err error) error {
 	switch {
+	case errors.Is(err, store.ErrIncompatible) && s.table.History:
+		return fmt.Errorf("%w; undo the change, or give the export another name, which begins a new history", err)
 	case errors.Is(err, store.ErrIncompatible):
 		return fmt.Errorf("%w; undo the change, give the export another name, or run `%s --replace` to drop the table and fill it again",
 			err, feature.RefillCommand(s.Name))

@@ -9,7 +9,7 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-// query gives the entities' columns and then the features.
+// query gives the entities' columns and then, for each export, whether it had a row, and its features.
 //
 // For each export it sorts the questions in among the history's rows, and carries the highest rank so far
 // along each key: the stamp, with a delete above a row. That costs a sort, where a join on ranges
@@ -38,7 +38,7 @@ states# AS (SELECT * FROM served# WHERE MOD(place, 2) = 0 QUALIFY ROW_NUMBER() O
 		joins = append(joins,
 			fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.moment = e.%[2]s AND %[3]s", a, when, each(v.Key, a+".k%[2]d = e.%[1]s", " AND ")),
 			fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.place = %[2]s.place AND %[3]s", s, a, each(v.Key, s+".k%[2]d = "+a+".k%[2]d", " AND ")))
-		outputs = append(outputs, each(v.Features, s+".f%[2]d AS "+s+"_%[2]d", ", "))
+		outputs = append(outputs, s+".place IS NOT NULL AS "+s+"_found", each(v.Features, s+".f%[2]d AS "+s+"_%[2]d", ", "))
 	}
 	text := fmt.Sprintf("WITH %s\nSELECT %s FROM %s AS e\n%s", strings.Join(with, ",\n"), strings.Join(outputs, ", "), sql.Path(entities), strings.Join(joins, "\n"))
 	if order != "" {

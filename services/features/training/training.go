@@ -201,7 +201,7 @@ func (j *Join) Rows(ctx context.Context, schema table.Schema, rows []table.Row) 
 	return r, discard, err
 }
 
-// result names the features, and blanks those that had expired.
+// result names the features, and blanks those that were not served.
 func (j *Join) result(entities table.Schema, rows iter.Seq2[table.Row, error]) (Result, error) {
 	r, when, early := Result{Schema: entities.Nullable()}, entities.Index(j.time), make([]int, len(j.views))
 	for _, v := range j.views {
@@ -218,15 +218,18 @@ func (j *Join) result(entities table.Schema, rows iter.Seq2[table.Row, error]) (
 	}
 	r.Rows = func(yield func(table.Row, error) bool) {
 		for row, err := range rows {
-			if err == nil && !row[when].IsNull() {
-				at, rest := row[when].Time(), row[len(entities):]
+			if err == nil {
+				found := row[len(entities):]
+				row = slices.Clip(row[:len(entities)])
 				for i, v := range j.views {
-					if at.Before(v.began) {
-						early[i]++
-					} else if v.lapsed(at) {
-						clear(rest[:len(v.Features)])
+					values := found[1:][:len(v.Features)]
+					if !found[0].Bool() || v.lapsed(row[when].Time()) {
+						clear(values) // which a warehouse gives as empty where they are arrays
 					}
-					rest = rest[len(v.Features):]
+					if !row[when].IsNull() && row[when].Time().Before(v.began) {
+						early[i]++
+					}
+					row, found = append(row, values...), found[1+len(values):]
 				}
 			}
 			if !yield(row, err) {
