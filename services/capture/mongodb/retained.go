@@ -24,7 +24,7 @@ func (e extent) window() time.Duration {
 	if e.Size < e.MaxSize*3/4 {
 		return 0
 	}
-	return max(time.Duration(e.newest.T-e.oldest.T), 1) * time.Second
+	return time.Duration(max(e.newest.T-e.oldest.T, 1)) * time.Second
 }
 
 func (s *source) oplogExtent(ctx context.Context) (extent, error) {
