@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,18 +100,23 @@ func (s *source) Attach(ctx context.Context, _ capture.Reader, resume string) (c
 	return from.boundary(), nil
 }
 
-// present returns the latest entry that no election can undo.
+// present returns an entry that no election can undo, and that no write from before the call follows.
+// It waits for a majority to take those writes, since their clients may not have.
 func (s *source) present(ctx context.Context) (mark, error) {
+	var answered uint64
 	for {
 		h, err := s.hello(ctx)
 		if err != nil {
 			return mark{}, err
 		}
-		if m, err := s.entryAt(ctx, h.LastWrite.MajorityOpTime.TS); err != nil || m != (mark{}) {
-			return m, err
+		answered = cmp.Or(answered, position(h.LastWrite.OpTime.TS))
+		if safe := h.LastWrite.MajorityOpTime.TS; position(safe) >= answered {
+			if m, err := s.entryAt(ctx, safe); err != nil || m != (mark{}) {
+				return m, err
+			}
 		}
 		if !pause(ctx) {
-			return mark{}, errors.New("no write has reached a majority of the replica set; check its members with rs.status()")
+			return mark{}, errors.New("the latest writes have not reached a majority of the replica set; check its members with rs.status()")
 		}
 	}
 }

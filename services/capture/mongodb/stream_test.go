@@ -143,3 +143,20 @@ func TestWritesOutsideTransactions(t *testing.T) {
 	f.Must(f.matches("c"))
 	f.Must(f.matches("capped"))
 }
+
+// A write that asks for no majority is answered before the majority's place in the oplog has passed it.
+func TestANewStreamBeginsAfterEveryAnsweredWrite(t *testing.T) {
+	f := newFixture(t)
+	source, err := f.open(t.Context())
+	f.Must(err)
+	defer source.Close()
+	for range 5 {
+		f.run(`{"insert": "c", "documents": [{}], "writeConcern": {"w": 1}}`)
+		head, err := source.Head(t.Context())
+		f.Must(err)
+		from, err := source.Attach(t.Context(), capture.Reader{}, "")
+		if f.Must(err); from.Commit < head {
+			t.Fatalf("the stream begins at %d, and writes up to %d were answered earlier", from.Commit, head)
+		}
+	}
+}
