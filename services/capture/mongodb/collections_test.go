@@ -2,6 +2,7 @@ package mongodb_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 )
@@ -92,4 +93,47 @@ func TestWhatHasNoChangeStreamIsNamed(t *testing.T) {
 	}
 	f.tables("seen")
 	f.Refuses("seen cannot be captured: it is a view")
+}
+
+// The table is empty while its collection is away, so the return must not wait for a heartbeat or another write.
+func TestACollectionThatIsRenamedBackIsReadAtOnce(t *testing.T) {
+	f := newFixture(t)
+	f.tables("c")
+	f.insert("c", `{"_id": 1}`)
+	f.Config.Heartbeat = time.Hour
+	running := f.Start()
+	readAgain := func(earlier string) func() error {
+		return func() error {
+			if err := f.matches("c"); err != nil || f.SnapshotID("c") != earlier && !f.Cut.Snapshotting() {
+				return err
+			}
+			return errors.New("no new snapshot has finished")
+		}
+	}
+	running.Await(readAgain(""))
+	for _, names := range [][2]string{{"c", "aside"}, {"aside", "c"}} {
+		earlier := f.SnapshotID("c")
+		f.rename(names[0], names[1])
+		running.Await(readAgain(earlier))
+	}
+	running.Stop()
+}
+
+func TestAReplacedCollectionsTableIsNeverEmpty(t *testing.T) {
+	f := newFixture(t)
+	f.tables("c")
+	f.insert("c", `{"_id": "old"}`)
+	running := f.Start()
+	running.Sync()
+	f.AtCut = func() error {
+		if rows, _ := f.Rows("c"); len(rows) != 1 {
+			return fmt.Errorf("the table has %d rows; want the old one or the new one", len(rows))
+		}
+		return nil
+	}
+	f.insert("draft", `{"_id": "new"}`)
+	f.rename("draft", "c")
+	running.Sync()
+	f.Must(f.matches("c"))
+	running.Stop()
 }

@@ -35,30 +35,53 @@ func (s *sender) send(ctx context.Context, e capture.Event) error {
 
 // forward sends what an event of the open entry means for the tables, if anything.
 func (st *stream) forward(ctx context.Context, e *event) error {
-	var out capture.Event
 	switch op, isRow := rowOps[e.operation]; {
 	case isRow:
-		if out = e.rowChange(op, st.config.Fields[e.collection], &st.convert); out.Fault != nil {
+		out := e.rowChange(op, st.config.Fields[e.collection], &st.convert)
+		if out.Fault != nil {
 			if replaced, err := st.replaced(ctx, e); err != nil || replaced {
 				return err
 			}
 		}
-	case e.operation == "drop" || e.operation == "rename":
-		if _, watched := (*st.list)[e.to]; watched {
-			st.mu.Lock()
-			st.renamedAt[e.to] = e.entry.position()
-			st.mu.Unlock()
-		}
-		delete(st.shapes, e.collection)
-		defer delete(st.shapes, e.collection)
-		out.Op = change.Truncate
+		return st.sendFor(ctx, e.collection, e.collectionID, out)
+	case e.operation == "drop":
+		return st.empty(ctx, e.collection)
+	case e.operation == "rename":
+		return st.rename(ctx, e)
 	default:
 		return nil
 	}
-	known := st.shapes[e.collection]
-	if known == nil || known.collectionID != e.collectionID {
-		known = &shape{capture.Shape{Name: st.tableName(e.collection), Schema: schemaOf(st.config.Fields[e.collection])}, e.collectionID}
-		st.shapes[e.collection] = known
+}
+
+// rename empties the old name's table, and notes that the new name's must be read.
+func (st *stream) rename(ctx context.Context, e *event) error {
+	_, watched := (*st.list)[e.to]
+	if watched {
+		st.mu.Lock()
+		st.renamedAt[e.to] = e.entry.position()
+		st.mu.Unlock()
+	}
+	if err := st.empty(ctx, e.collection); err != nil || !watched || e.displaces {
+		return err
+	}
+	// The new name was free, so its table is empty, and would stay so until the next cut. Only a change to a
+	// captured table brings that about at once. A displaced collection's rows stay until the new ones are read.
+	return st.empty(ctx, e.to)
+}
+
+// empty truncates a table, in a shape of its own.
+func (st *stream) empty(ctx context.Context, name string) error {
+	delete(st.shapes, name)
+	defer delete(st.shapes, name)
+	return st.sendFor(ctx, name, "", capture.Event{Op: change.Truncate})
+}
+
+// sendFor sends a change to a collection, as part of the open entry.
+func (st *stream) sendFor(ctx context.Context, name, collectionID string, out capture.Event) error {
+	known := st.shapes[name]
+	if known == nil || known.collectionID != collectionID {
+		known = &shape{capture.Shape{Name: st.tableName(name), Schema: schemaOf(st.config.Fields[name])}, collectionID}
+		st.shapes[name] = known
 	}
 	out.Shape, out.Transaction = &known.Shape, st.transaction
 	return st.send(ctx, out)
