@@ -1,6 +1,7 @@
 package mysql_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -112,7 +113,11 @@ func TestChunksWaitForWhatWasStreamed(t *testing.T) {
 		f.Must(err)
 		events, ended := make(chan capture.Event, 100), make(chan error)
 		go func() { ended <- source.Stream(f.Context(), events) }()
-		f.Cleanup(func() { <-ended })
+		f.Cleanup(func() {
+			if err := <-ended; !errors.Is(err, context.Canceled) {
+				f.Errorf("the stream ended with %v; want it canceled", err)
+			}
+		})
 
 		f.exec(fmt.Sprintf("SET GLOBAL %s_timeout = 600000; SET GLOBAL %[1]s_enabled = ON", setting))
 		written := make(chan error, 1)
