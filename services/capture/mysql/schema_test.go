@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"example.com/sluice/internal/testenv"
 )
 
 // TestSchemaChanges gives each case a table, named by @, and changes them all: first while capture is stopped, and
@@ -49,7 +51,9 @@ func TestSchemaChanges(t *testing.T) {
 	}
 	for _, live := range []bool{false, true} {
 		t.Run(fmt.Sprint("live=", live), func(t *testing.T) {
-			onBoth(t, "SET sql_mode = ''", func(f *fixture) {
+			eachFlavor(t, func(t *testing.T, flavor testenv.Flavor) {
+				// MySQL exchanges no partition with a table that is in a shared tablespace, or that names its own.
+				f := newFixture(t, flavor.Private(t, "--innodb-file-per-table=ON"), "SET sql_mode = ''")
 				f.Config.Tables, f.Config.Partitions = []string{"t*"}, 1
 				each := func(statements func(i int) string) {
 					for i := range cases {

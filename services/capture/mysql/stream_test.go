@@ -1,9 +1,13 @@
 package mysql_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/go-mysql-org/go-mysql/replication"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/testenv"
@@ -16,15 +20,32 @@ func bulk(after int) string {
 	return fmt.Sprintf("INSERT INTO t SELECT %d + n, REPEAT(n, 10000) FROM %s", after, numbers(70))
 }
 
-// The log has the rows that are rolled back once a transaction has done something that cannot be.
+// MariaDB's log has the rows that are rolled back once a transaction has done something that cannot be.
+// MySQL's has the savepoints, and not the rows.
 func TestRolledBackRows(t *testing.T) {
 	onBoth(t, plain+"; CREATE TABLE lasting (id int PRIMARY KEY) ENGINE = MyISAM", func(f *fixture) {
+		mark := "undone in " + f.database // the server's log has other tests' rows too
+		var logged atomic.Bool
+		f.throughProxy(func(_ replication.EventType, event []byte) {
+			if bytes.Contains(event, []byte(mark)) {
+				logged.Store(true)
+			}
+		})
+		undone := func(id int) string { return fmt.Sprintf("INSERT INTO t VALUES (%d, '%s')", id, mark) }
+		rollsBack := func(statements string) {
+			f.Helper()
+			logged.Store(false)
+			if f.streams("t", statements); logged.Load() != f.mariaDB() {
+				f.Errorf("the log has a rolled-back row: %t, after %.200s", logged.Load(), statements)
+			}
+		}
 		f.Sync()
-		f.streams("t", `BEGIN; INSERT INTO t VALUES (2, 'kept'); SAVEPOINT a; INSERT INTO t VALUES (3, 'undone'); ROLLBACK TO a;
-			INSERT INTO t VALUES (4, 'kept'); COMMIT`)
-		f.streams("t", "BEGIN; INSERT INTO lasting VALUES (1); INSERT INTO t VALUES (5, 'kept'); SAVEPOINT `Outer`; "+bulk(100)+
-			"; SAVEPOINT b; DELETE FROM t; INSERT INTO lasting VALUES (2); CREATE TEMPORARY TABLE scratch (id int); ROLLBACK TO b; "+bulk(200)+"; ROLLBACK TO `outer`; "+bulk(300)+"; COMMIT")
-		f.streams("t", "BEGIN; INSERT INTO t VALUES (6, 'undone'); CREATE TEMPORARY TABLE more (id int); ROLLBACK")
+		f.streams("t", "BEGIN; INSERT INTO t VALUES (2, 'kept'); SAVEPOINT a; INSERT INTO t VALUES (3, 'undone'); ROLLBACK TO a; INSERT INTO t VALUES (4, 'kept'); COMMIT")
+		// With GTIDs, MySQL lets a transaction write to a MyISAM table only before it writes to InnoDB.
+		rollsBack("BEGIN; INSERT INTO lasting VALUES (1); INSERT INTO t VALUES (5, 'kept'); SAVEPOINT `Outer`; " + bulk(100) +
+			"; SAVEPOINT b; DELETE FROM t; " + undone(6) + f.either("", "; INSERT INTO lasting VALUES (2)") + "; CREATE TEMPORARY TABLE scratch (id int); ROLLBACK TO b; " +
+			bulk(200) + "; ROLLBACK TO `outer`; " + bulk(300) + "; COMMIT")
+		rollsBack("BEGIN; " + undone(7) + "; CREATE TEMPORARY TABLE more (id int); ROLLBACK")
 		f.matches("lasting")
 	})
 }
