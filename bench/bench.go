@@ -2,8 +2,11 @@
 package bench
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -38,4 +41,15 @@ func Measure(b testing.TB, command *exec.Cmd) Usage {
 	}
 	state := command.ProcessState
 	return Usage{Wall: time.Since(began), CPU: state.UserTime() + state.SystemTime(), PeakMB: float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+}
+
+// MemoryMB returns a line of a process's status, such as VmHWM, the most that it has had resident.
+func MemoryMB(b testing.TB, pid int, line string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	Must(b, err)
+	_, rest, _ := strings.Cut(string(status), line+":")
+	var kB float64
+	_, err = fmt.Sscan(rest, &kB)
+	Must(b, err)
+	return kB / 1024
 }

@@ -2,9 +2,6 @@ package capture
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -24,13 +21,15 @@ type topic struct {
 	b       *testing.B
 	cluster *kafka.Cluster
 	name    string
+	// ownMB is the most memory that the writer has been seen to have, apart from the files that it maps.
+	ownMB *float64
 }
 
 func newTopic(b *testing.B, name string) topic {
 	cluster, err := kafka.Connect(kafka.Config{Brokers: testenv.Kafka(b)})
 	bench.Must(b, err)
 	b.Cleanup(cluster.Close)
-	return topic{b, cluster, name}
+	return topic{b, cluster, name, new(float64)}
 }
 
 // await waits until the topic has at least so many records, and returns how many it has.
@@ -42,6 +41,7 @@ func (t topic) await(writer tool, records int64) int64 {
 				return extent.End[0]
 			}
 		}
+		*t.ownMB = max(*t.ownMB, bench.MemoryMB(t.b, writer.PID(), "RssAnon"))
 		if time.Sleep(25 * time.Millisecond); polls%200 == 0 {
 			writer.MustBeRunning()
 		}
@@ -50,23 +50,15 @@ func (t topic) await(writer tool, records int64) int64 {
 
 // measure reports a tool's rate from its first record after so many to its last, which leaves out its start, and its peak memory.
 func (t topic) measure(label string, writer tool, before, rows int64) {
+	*t.ownMB = 0
 	first := t.await(writer, before+1)
 	began := time.Now()
 	if last := t.await(writer, before+rows); last != before+rows {
 		t.b.Fatalf("%s wrote %d records, want %d", label, last, before+rows)
 	}
 	t.b.ReportMetric(float64(before+rows-first)/time.Since(began).Seconds(), label+"-rows/s")
-	t.b.ReportMetric(peakMB(t.b, writer), label+"-MB")
+	t.b.ReportMetric(bench.MemoryMB(t.b, writer.PID(), "VmHWM"), label+"-MB")
+	t.b.ReportMetric(*t.ownMB, label+"-own-MB")
 	t.b.ReportMetric(0, "ns/op")
 }
 
-// peakMB is the most memory that a process has had resident.
-func peakMB(b *testing.B, of tool) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", of.PID()))
-	bench.Must(b, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kB float64
-	_, err = fmt.Sscan(peak, &kB)
-	bench.Must(b, err)
-	return kB / 1024
-}

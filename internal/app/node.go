@@ -62,6 +62,8 @@ type version struct {
 	faults fault.List
 	// graph is compiled on first use, since most commands need none.
 	graph lazy[*model.Graph]
+	// bare is the graph of the project without its models.
+	bare lazy[*model.Graph]
 }
 
 func newNode(options Options, p *project.Project, faults fault.List, data folder) *node {
@@ -81,14 +83,29 @@ func (n *node) newVersion(p *project.Project, faults fault.List) *version {
 		}
 		return n.compile(ctx, p)
 	}
+	v.bare.open = func(ctx context.Context) (*model.Graph, error) {
+		without := *p
+		without.Models = nil
+		return n.compile(ctx, &without)
+	}
 	return v
 }
 
+// graphFor leaves out the models for roles that have no use for them, which spares those the analyzer's time and memory.
+func (v *version) graphFor(ctx context.Context, roles roleSet) (*model.Graph, error) {
+	if roles[loadRole] || roles[deriveRole] || roles[exportRole] || roles[sinkRole] {
+		return v.graph.get(ctx)
+	}
+	return v.bare.get(ctx)
+}
+
 // compile builds a project's graph over its sources' tables as the warehouse has them.
-func (n *node) compile(ctx context.Context, p *project.Project) (*model.Graph, error) {
-	analyzer, err := Analyzer()
-	if err != nil {
-		return nil, err
+func (n *node) compile(ctx context.Context, p *project.Project) (_ *model.Graph, err error) {
+	var analyzer sql.Analyzer
+	if len(p.Models) > 0 {
+		if analyzer, err = Analyzer(); err != nil {
+			return nil, err
+		}
 	}
 	catalog, err := n.catalog(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ func (n *node) follow(ctx context.Context, roles roleSet) {
 				n.Logger.Error("the edited project is not valid, so the old one keeps running:\n" + err.Error())
 			}
 		}
-		err := n.followSchemas(ctx)
+		err := n.followSchemas(ctx, roles)
 		units, unitsErr := n.wanted(ctx, roles)
 		if unitsErr == nil {
 			n.supervisor.reconcile(ctx, units)
@@ -69,7 +69,7 @@ func (n *node) adopt(ctx context.Context, p *project.Project, roles roleSet) err
 		p, unanswered = n.describeSources(ctx, p)
 	}
 	v := n.newVersion(p, nil)
-	if _, err := v.graph.get(ctx); err != nil {
+	if _, err := v.graphFor(ctx, roles); err != nil {
 		return errors.Join(unanswered, err)
 	}
 	if roles[ingestRole] || roles[loadRole] {

@@ -95,7 +95,7 @@ func (n *node) withSnapshot(p *project.Project, source string, tables []project.
 }
 
 // followSchemas compiles the project again if a source's tables have changed in the warehouse since the last call.
-func (n *node) followSchemas(ctx context.Context) error {
+func (n *node) followSchemas(ctx context.Context, roles roleSet) error {
 	catalog, err := n.catalog(ctx)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (n *node) followSchemas(ctx context.Context) error {
 		return nil
 	}
 	v := n.newVersion(p, nil)
-	if _, err := v.graph.get(ctx); err != nil {
+	if _, err := v.graphFor(ctx, roles); err != nil {
 		return fmt.Errorf("a source's tables changed, and the models no longer fit them:\n%w", err)
 	}
 	n.loaded.Store(v)

@@ -136,7 +136,7 @@ func (n *node) catchUpAll(ctx context.Context, roles roleSet) error {
 	var errs []error
 	for i, stages := range [][]role{{captureRole, loadRole}, {deriveRole, exportRole, sinkRole, loadRole}} {
 		if i > 0 {
-			errs = append(errs, n.followSchemas(ctx))
+			errs = append(errs, n.followSchemas(ctx, roles))
 		}
 		units, err := n.wanted(ctx, roles)
 		// What a sink has served is loaded after it, and all else before the models.
@@ -167,7 +167,7 @@ func catchUp(ctx context.Context, units []unit, stages ...role) error {
 // wanted lists the units that should be running now.
 func (n *node) wanted(ctx context.Context, roles roleSet) ([]unit, error) {
 	v := n.project()
-	graph, err := v.graph.get(ctx)
+	graph, err := v.graphFor(ctx, roles)
 	if err != nil {
 		return nil, err
 	}

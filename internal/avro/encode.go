@@ -27,12 +27,31 @@ func (n *node) appendRecord(dst []byte, values []table.Value) ([]byte, error) {
 		return nil, fmt.Errorf("%d values for %d fields", len(values), len(n.fields))
 	}
 	for i, f := range n.fields {
+		// The commonest values skip append, whose calls are much of the cost of capture.
+		v := &values[i]
+		if kind := v.Kind(); kind == f.Type.Kind {
+			if kind == table.KindInt64 && f.wire == wireLong {
+				dst = binary.AppendVarint(f.appendBranch(dst), v.Int64())
+				continue
+			}
+			if text := v.Text(); kind == table.KindString && f.wire == wireBytes && !f.uuid && utf8.ValidString(text) {
+				dst = append(binary.AppendVarint(f.appendBranch(dst), int64(len(text))), text...)
+				continue
+			}
+		}
 		var err error
-		if dst, err = f.append(dst, values[i]); err != nil {
+		if dst, err = f.append(dst, *v); err != nil {
 			return nil, table.InField(f.Name, err)
 		}
 	}
 	return dst, nil
+}
+
+func (n *node) appendBranch(dst []byte) []byte {
+	if n.union {
+		return binary.AppendVarint(dst, n.branch)
+	}
+	return dst
 }
 
 func (n *node) append(dst []byte, v table.Value) ([]byte, error) {
@@ -43,10 +62,8 @@ func (n *node) append(dst []byte, v table.Value) ([]byte, error) {
 		return binary.AppendVarint(dst, 1-n.branch), nil
 	case v.Kind() != n.Type.Kind:
 		return nil, fmt.Errorf("want %s, not %s", n.Type.Kind, v.Kind())
-	case n.union:
-		dst = binary.AppendVarint(dst, n.branch)
 	}
-	switch n.wire {
+	switch dst = n.appendBranch(dst); n.wire {
 	case wireBool:
 		return append(dst, byte(v.Int64())), nil
 	case wireInt, wireLong:
