@@ -3,7 +3,7 @@ package mongodb
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -31,7 +31,7 @@ func parseCursor(cursor string) (bson.RawValue, error) {
 			return id, nil
 		}
 	}
-	return bson.RawValue{}, fmt.Errorf("%.60q is not a place in a collection that this release knows; ask for a new snapshot", cursor)
+	return bson.RawValue{}, errors.New("its cursor is not a place in a collection that this release knows; ask for a new snapshot")
 }
 
 var idOrder = bson.D{{Key: "_id", Value: 1}}
@@ -65,7 +65,7 @@ func (s *source) read(ctx context.Context, request capture.ChunkRequest) (captur
 	name := request.Table.Name.Table
 	r := reading{
 		from: s.db.Collection(name, options.Collection().SetReadConcern(readconcern.Majority())), fields: s.config.Fields[name],
-		maxRows: min(max(request.MaxRows, 1), 1<<30), maxBytes: max(request.MaxBytes, 1),
+		maxRows: min(max(request.MaxRows, 1), 1<<30), maxBytes: max(request.MaxBytes, 1), convert: converter{concealment: s.concealmentOf(name)},
 	}
 	var err error
 	if len(request.Only) > 0 {

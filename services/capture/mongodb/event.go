@@ -82,9 +82,9 @@ func (e *event) rowChange(op change.Op, fields []Field, convert *converter) capt
 		out.Before = make(table.Row, fixedColumns+len(fields))
 		out.Before[0] = table.String(key)
 	case e.tooLarge:
-		out.Fault = fmt.Errorf("the change event of the document with _id %.200s is over 16 MB, as that _id is so long; give the document a shorter one", key)
+		out.Fault = fmt.Errorf("the change event of %s is over 16 MB, as its _id is so long; give the document a shorter one", convert.document(key))
 	default:
-		out.Fault = fmt.Errorf("an update of the document with _id %.200s has no post-image, as they were off or it has expired; check with `sluice doctor`", key)
+		out.Fault = fmt.Errorf("an update of %s has no post-image, as they were off or it has expired; check with `sluice doctor`", convert.document(key))
 	}
 	return out
 }

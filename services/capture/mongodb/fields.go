@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -35,7 +36,10 @@ func schemaOf(fields []Field) table.Schema {
 }
 
 // converter turns documents into rows. It is for one goroutine.
-type converter struct{ scratch []byte }
+type converter struct {
+	concealment
+	scratch []byte
+}
 
 const maxScratch = 1 << 20
 
@@ -53,7 +57,9 @@ func (c *converter) row(document bson.Raw, fields []Field) (table.Row, error) {
 	text, err := c.json(whole)
 	key, keyErr := keyOf(document.Lookup("_id"))
 	if err != nil {
-		return nil, fmt.Errorf("the document with _id %.200s has no form in JSON: %w; mend it", key, err)
+		return nil, fmt.Errorf("%s has no form in JSON: %w; mend it", c.document(key), err)
+	} else if keyErr != nil && c.hidden != nil {
+		return nil, errors.New("a document has no _id; mend it")
 	} else if keyErr != nil {
 		return nil, fmt.Errorf("the document %.200s has no _id; mend it", text)
 	}
@@ -62,9 +68,11 @@ func (c *converter) row(document bson.Raw, fields []Field) (table.Row, error) {
 		found, at, reached := follow(whole, f.Path)
 		value, fits := c.value(found, f.Type)
 		if !reached || !fits {
-			shown, _ := c.json(found) // as part of the document, it has been written once
-			return nil, fmt.Errorf("the document with _id %.200s has %.100s (%s) at %s, which gives no exact %s for field %s; "+
-				"mend the document or the field's declaration", key, shown, found.Type, at, f.Type, f.Name)
+			if !c.hides(f.Name) {
+				return nil, fmt.Errorf("%s has %s (%s) at %s, which gives no exact %s for field %s; "+
+					"mend the document or the field's declaration", c.document(key), c.quote(found), found.Type, at, f.Type, f.Name)
+			}
+			value = c.asText(found)
 		}
 		row = append(row, value)
 	}

@@ -37,6 +37,7 @@ func (s *sender) send(ctx context.Context, e capture.Event) error {
 func (st *stream) forward(ctx context.Context, e *event) error {
 	switch op, isRow := rowOps[e.operation]; {
 	case isRow:
+		st.convert.concealment = st.concealmentOf(e.collection)
 		out := e.rowChange(op, st.config.Fields[e.collection], &st.convert)
 		if out.Fault != nil {
 			if replaced, err := st.replaced(ctx, e); err != nil || replaced {

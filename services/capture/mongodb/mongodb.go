@@ -47,6 +47,8 @@ type source struct {
 	db, admin *mongo.Database
 	oplog     *mongo.Collection
 
+	// hidden, unless nil, tells the columns whose values no error may show.
+	hidden func(capture.TableName, string) bool
 	// from is set by Attach.
 	from mark
 	// streamed is the latest position that the stream has met, and wanted the latest that Head waits for.
