@@ -59,6 +59,11 @@ func (in *intake) take(line int64, row table.Row, invalid error) error {
 	if invalid == nil {
 		key, value, invalid = in.encode(row)
 	}
+	return in.takeRecord(line, key, value, invalid)
+}
+
+// takeRecord is take for a row that has been encoded, or for a tombstone, which has no value.
+func (in *intake) takeRecord(line int64, key, value []byte, invalid error) error {
 	switch {
 	case invalid != nil:
 		in.reject(line, invalid)

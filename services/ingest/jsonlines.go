@@ -29,6 +29,13 @@ func readJSONLines(text io.Reader, form *table.Form, o options, in *intake) erro
 			}
 			first = false
 		}
+		if members := tombstoneMembers(data); members != nil && utf8.Valid(data) {
+			key, invalid := in.topic.tombstoneKey(members)
+			if err := in.takeRecord(line, key, nil, invalid); err != nil {
+				return err
+			}
+			continue
+		}
 		value, invalid := o.parser.JSON(form, data)
 		if invalid != nil && !utf8.Valid(data) {
 			invalid = errNotUTF8

@@ -20,6 +20,8 @@ type printer struct {
 	meta    bool
 	// takesJSON is for a topic whose records may be JSON, which are printed as they are.
 	takesJSON bool
+	// bytesKey is for a topic whose key is bytes. A tombstone has it in base64 even if it looks like text.
+	bytesKey bool
 }
 
 // shows leaves out the tombstone that follows each of capture's deletes, since it tells nothing new.
@@ -49,7 +51,10 @@ func (p printer) append(ctx context.Context, line []byte, record *kgo.Record) (_
 // appendValue writes a record that has no row as an object with one field, whose name no schema can have.
 func (p printer) appendValue(ctx context.Context, line []byte, record *kgo.Record) ([]byte, error) {
 	if record.Value == nil {
-		line, err := p.appendKey(ctx, append(line, `{"`+table.HiddenPrefix+`deleted":`...), record.Key)
+		if line = append(line, `{"`+deletedField+`":`...); p.bytesKey && record.Key != nil {
+			return append(appendText(line, table.Bytes(record.Key)), '}'), nil
+		}
+		line, err := p.appendKey(ctx, line, record.Key)
 		return append(line, '}'), err
 	}
 	if text, ok := p.asJSON(record.Value); ok {

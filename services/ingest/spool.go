@@ -26,6 +26,7 @@ type spool struct {
 }
 
 // A record is its line, the key's size and the value's size, and then the key and the value.
+// Only a tombstone's value is empty.
 const (
 	spoolHeader = 8 + 4 + 4
 	noKey       = 1<<32 - 1
@@ -88,7 +89,10 @@ func (s *spool) batch(topic string, most int64) (lines []int64, records []*kgo.R
 		if _, err := io.ReadFull(s.reader, data); err != nil {
 			return nil, nil, err
 		}
-		record := &kgo.Record{Topic: topic, Value: data[keySize:]}
+		record := &kgo.Record{Topic: topic}
+		if valueSize > 0 {
+			record.Value = data[keySize:]
+		}
 		if keyed {
 			record.Key = data[:keySize]
 		}

@@ -37,6 +37,8 @@ func (s *Service) openTail(ctx context.Context, name string, o client.TailOption
 		t.cluster, t.name, t.takesJSON = t.cluster.Unprefixed(), known.name, true
 	} else if t.name, err = s.findTopic(ctx, name); err != nil {
 		return nil, err
+	} else if known != nil && known.name == s.config.Kafka.Name(t.name) {
+		t.bytesKey = known.keyedByBytes()
 	}
 	if t.extent, err = t.cluster.Extent(ctx, t.name); err != nil {
 		return nil, err
