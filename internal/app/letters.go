@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/project"
@@ -14,7 +13,7 @@ import (
 )
 
 func loadedTopic(t project.Topic) load.Topic {
-	return load.Topic{Name: t.Name, Schema: t.Schema, Table: t.Table, Unique: t.Unique, Debezium: t.Debezium, Expire: t.Expire}
+	return load.Topic{Name: t.Name, Schema: t.Schema, Table: t.Table, Unique: t.Unique, Debezium: t.Debezium, Expire: t.Expire, Retention: t.Retention}
 }
 
 // findTopic returns the topic that a user means, which must have a table.
@@ -31,28 +30,22 @@ func (n *node) findTopic(ctx context.Context, name string) (project.Topic, error
 	return project.Topic{}, fmt.Errorf("topic %s is not loaded into the warehouse", found.name)
 }
 
-func (n *node) letters(ctx context.Context, request control.LettersRequest, reply control.Reply[control.Letter]) (err error) {
+func (n *node) letters(ctx context.Context, request control.LettersRequest, reply control.Reply[control.Letter]) error {
 	const most = 100_000
 	if request.Limit < 1 || request.Limit > most {
 		return fmt.Errorf("the limit must be from 1 to %d; query meta.dead_letters for more", most)
 	}
-	topics := slices.DeleteFunc(slices.Clone(n.project().Topics), func(t project.Topic) bool { return t.Load == project.LoadNone })
-	if request.Name != "" {
-		topics = make([]project.Topic, 1)
-		if topics[0], err = n.findTopic(ctx, request.Name); err != nil {
-			return err
-		}
-	}
-	var config load.Config
-	if config.Warehouse, err = n.warehouse.get(ctx); err != nil {
+	topics, err := n.topicsWithLetters(ctx, request.Name)
+	if err != nil {
 		return err
 	}
-	if config.Analyzer, err = Analyzer(); err != nil {
+	config, err := n.lettersConfig(ctx)
+	if err != nil {
 		return err
 	}
 	for _, t := range topics {
 		sent := 0
-		for l, err := range load.WaitingLetters(ctx, config, loadedTopic(t), request.Limit+1) {
+		for l, err := range load.WaitingLetters(ctx, config, t, request.Limit+1) {
 			if sent++; err == nil && sent > request.Limit {
 				reply.Note(fmt.Sprintf("more letters wait in %s; raise --limit to see them", t.Name))
 			} else if err == nil {
@@ -68,6 +61,11 @@ func (n *node) letters(ctx context.Context, request control.LettersRequest, repl
 
 // settle gives the topic's loader an order, wherever that runs, and waits for the outcome.
 func (n *node) settle(ctx context.Context, request control.SettleRequest, reply control.Reply[string]) error {
+	if stray, err := n.isStray(ctx, request.Name); err != nil {
+		return err
+	} else if stray {
+		return n.settleStrays(ctx, request, reply)
+	}
 	topic, err := n.findTopic(ctx, request.Name)
 	if err != nil {
 		return err

@@ -31,6 +31,10 @@ func Roles() []string {
 
 type roleSet map[role]bool
 
+func (s roleSet) String() string {
+	return strings.Join(slices.DeleteFunc(Roles(), func(name string) bool { return !s[role(name)] }), ", ")
+}
+
 var allRoles = rolesNamed(nil)
 
 // rolesNamed gives every role if none is named.

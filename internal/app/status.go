@@ -39,6 +39,11 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 		reply.Note("the edited project is not valid, so the old one keeps running:\n" + *rejected)
 	}
 
+	outboxLetters, strays, err := n.outboxStatus(ctx)
+	if err != nil {
+		return err
+	}
+
 	parts := []control.Part{}
 	// loaders holds, by dataset or table, the part that fills it.
 	loaders := map[table.Name]control.Part{}
@@ -48,10 +53,11 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 	}
 	for _, topic := range v.Topics {
 		if topic.Load != project.LoadNone {
-			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus(topic))
+			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus(topic, outboxLetters[topic.Name]))
 			parts = append(parts, loaders[topic.Table.Name])
 		}
 	}
+	parts = append(parts, strays...)
 	models, err := derive.Status(ctx, config)
 	if err != nil {
 		return err
@@ -81,7 +87,16 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 			Detail: "it reads a source whose schemas are not known yet", Next: "sluice up",
 		})
 	}
-	return reply.Send(append(parts, exports...))
+	parts = append(parts, exports...)
+	if n.supervisor != nil && len(n.supervisor.roles) < len(allRoles) {
+		reply.Note("this process runs only " + n.supervisor.roles.String() + "; it sees other roles' work only in the back ends that it shares with them")
+		for i := range parts {
+			if parts[i].Next == "sluice up" {
+				parts[i].Next = ""
+			}
+		}
+	}
+	return reply.Send(parts)
 }
 
 // inspection fills in how a part stands. Its error is the part's trouble.
@@ -105,7 +120,7 @@ func (n *node) inspect(ctx context.Context, catalog *warehouse.Catalog, p part, 
 	return status
 }
 
-func (n *node) topicStatus(topic project.Topic) inspection {
+func (n *node) topicStatus(topic project.Topic, outboxLetters int64) inspection {
 	return func(ctx context.Context, catalog *warehouse.Catalog, status *control.Part) error {
 		cluster, err := n.kafka.get(ctx)
 		if err != nil {
@@ -114,8 +129,8 @@ func (n *node) topicStatus(topic project.Topic) inspection {
 		loaded, err := load.TopicStatus(ctx, cluster, catalog, loadedTopic(topic))
 		if status.Complete, status.Behind = loaded.Complete, loaded.Behind; loaded.Complete.IsZero() {
 			status.State, status.Detail, status.Next = waiting, "nothing has been loaded yet", "sluice up"
-		} else if loaded.Letters > 0 {
-			status.Detail, status.Next = fmt.Sprintf("dead letters waiting: %d", loaded.Letters), "sluice dead-letters "+topic.Name
+		} else if letters := loaded.Letters + outboxLetters; letters > 0 {
+			status.Detail, status.Next = fmt.Sprintf("dead letters waiting: %d", letters), "sluice dead-letters "+topic.Name
 		}
 		return err
 	}

@@ -3,7 +3,9 @@ package app
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,7 +19,10 @@ const (
 // supervisor keeps units running. One that fails holds up no other.
 type supervisor struct {
 	log        *slog.Logger
+	roles      roleSet
 	goroutines sync.WaitGroup
+	// rounds counts the calls of reconcile that have ended.
+	rounds atomic.Int64
 
 	mu      sync.Mutex
 	running map[unitID]*worker
@@ -41,6 +46,7 @@ func (w *worker) failing() bool {
 func (s *supervisor) reconcile(ctx context.Context, units []unit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.rounds.Add(1)
 	wanted := map[unitID]bool{}
 	for _, u := range units {
 		wanted[u.unitID] = true
@@ -136,4 +142,19 @@ func (s *supervisor) busy(id unitID) bool {
 		}
 	}
 	return false
+}
+
+// awaitEnd waits for the units of a part that has been paused, and reports whether they ended before ctx did.
+func (s *supervisor) awaitEnd(ctx context.Context, p part) bool {
+	if s == nil {
+		return true
+	}
+	// The round under way may have missed the pause, and may yet start a unit.
+	informed := s.rounds.Load() + 2
+	for s.rounds.Load() < informed || slices.ContainsFunc(Roles(), func(name string) bool { return s.busy(unitID{role(name), p}) }) {
+		if !sleep(ctx, lockPoll) {
+			return false
+		}
+	}
+	return true
 }

@@ -56,7 +56,7 @@ func Up(ctx context.Context, options UpOptions) (err error) {
 		return err
 	}
 	if !options.UntilIdle {
-		n.supervisor = &supervisor{log: n.Logger, running: map[unitID]*worker{}}
+		n.supervisor = &supervisor{log: n.Logger, roles: roles, running: map[unitID]*worker{}}
 	}
 	s := n.serve(listener, roles, false)
 	defer func() {

@@ -76,6 +76,9 @@ func (r Run) row() table.Row {
 	}
 }
 
+// OutboxPartition is the Partition of a dead letter that is an outbox's row. Its Value is JSON.
+const OutboxPartition = -1
+
 // DeadLetter is a record of an event topic that could not be loaded.
 type DeadLetter struct {
 	Topic     string

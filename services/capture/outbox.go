@@ -55,6 +55,8 @@ type router struct {
 	letters     []warehouse.DeadLetter
 	letterBytes int
 	repeats     repeats
+	// sent is the time of the last event.
+	sent time.Time
 }
 
 func (s *session) isOutbox(t *captured) bool {
@@ -111,6 +113,8 @@ func (s *session) route(t *captured, schema table.Schema, row table.Row) error {
 		})
 	}
 	record.Topic, record.Headers = s.Kafka.Name(topic), []kgo.RecordHeader{{Key: outboxHeader, Value: hex.AppendEncode(nil, id[:])}}
+	s.router.sent = time.Now()
+	record.Timestamp = s.router.sent
 	s.produce(record)
 	return nil
 }
@@ -150,7 +154,9 @@ func (o *Outbox) event(encoder *avro.Encoder, topic, payload string) (*kgo.Recor
 
 // reject makes a dead letter. It was never in Kafka, so its partition is -1, and its offset comes from the id.
 func (s *session) reject(id eventID, letter warehouse.DeadLetter) error {
-	letter.Partition, letter.Offset, letter.Logged = -1, int64(binary.BigEndian.Uint64(id[:])>>11), time.Now()
+	// A replay orders the letter among its topic's events by their times, which Kafka keeps in milliseconds.
+	time.Sleep(min(time.Until(s.router.sent.Truncate(time.Millisecond).Add(time.Millisecond)), time.Millisecond))
+	letter.Partition, letter.Offset, letter.Logged = warehouse.OutboxPartition, int64(binary.BigEndian.Uint64(id[:])>>11), time.Now()
 	r := &s.router
 	r.letters, r.letterBytes, s.cuts.due = append(r.letters, letter), r.letterBytes+len(letter.Value)+256, true
 	if r.letterBytes < maxLetterBytes {

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"time"
 
-	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -15,9 +14,11 @@ import (
 // meta.dead_letters is insert-only. A letter waits until its topic's loader notes it in a table of its own,
 // which it does in the commit that loads the letter's row. So others only give the loader an order.
 
-// settledTable lists a topic's letters that no longer wait.
-func settledTable(topic Topic) warehouse.Table {
-	return warehouse.Table{Name: warehouse.WorkTable("settled", topic.Table.Name), NoFeed: true, Schema: table.Schema{
+const settledPurpose = "settled"
+
+// settledTable lists the letters that no longer wait, of the topic that has this table.
+func settledTable(of table.Name) warehouse.Table {
+	return warehouse.Table{Name: warehouse.WorkTable(settledPurpose, of), NoFeed: true, Schema: table.Schema{
 		{Name: "kafka_partition", Type: table.Of(table.KindInt64)},
 		{Name: "kafka_offset", Type: table.Of(table.KindInt64)},
 		{Name: "logged_at", Type: table.Of(table.KindTimestamp)},
@@ -44,11 +45,27 @@ type Letter struct {
 	Key, Value []byte
 }
 
-// WaitingLetters yields a topic's dead letters that have been neither replayed nor dismissed, by partition
-// and offset. A limit of 0 is none. Of the config it needs only the warehouse and the analyzer.
+// fromOutbox reports whether the letter is an outbox's row, which was never in Kafka and holds JSON.
+func (l Letter) fromOutbox() bool { return l.Partition == warehouse.OutboxPartition }
+
+func (l Letter) settledRow() table.Row {
+	return table.Row{table.Int64(int64(l.Partition)), table.Int64(l.Offset), table.Instant(l.Logged)}
+}
+
+// WaitingLetters yields a topic's dead letters that have been neither replayed nor dismissed: an outbox's by age,
+// then the others by partition and offset. A topic with no table has only the former. A limit of 0 is none.
+// Of the config it needs only the warehouse and the analyzer.
 func WaitingLetters(ctx context.Context, config Config, topic Topic, limit int) iter.Seq2[Letter, error] {
+	return readLetters(ctx, config, letterFilter{topic: topic.Name, table: topic.Table.Name}, limit)
+}
+
+func readLetters(ctx context.Context, config Config, filter letterFilter, limit int) iter.Seq2[Letter, error] {
 	return func(yield func(Letter, error) bool) {
-		q, err := waitingQuery(ctx, config, topic, limit)
+		rest := "ORDER BY kafka_partition, IF(kafka_partition < 0, 0, kafka_offset), logged_at, kafka_offset"
+		if limit > 0 {
+			rest += fmt.Sprint(" LIMIT ", limit)
+		}
+		q, err := filter.query(ctx, config, "kafka_partition, kafka_offset, logged_at, cause, `key`, `value`", rest)
 		if err != nil {
 			yield(Letter{}, err)
 			return
@@ -69,26 +86,6 @@ func WaitingLetters(ctx context.Context, config Config, topic Topic, limit int) 
 			}
 		}
 	}
-}
-
-func waitingQuery(ctx context.Context, config Config, topic Topic, limit int) (*sql.Query, error) {
-	catalog, err := config.Warehouse.Catalog(ctx, 0)
-	if err != nil {
-		return nil, err
-	}
-	settled := settledTable(topic)
-	text := "SELECT kafka_partition, kafka_offset, logged_at, cause, `key`, `value` FROM " + sql.Path(warehouse.DeadLettersTable) +
-		" AS letter WHERE topic = " + sql.Literal(table.Of(table.KindString), table.String(topic.Name))
-	if _, exists := catalog.Tables[settled.Name]; exists {
-		text += " AND NOT EXISTS (SELECT 1 FROM " + sql.Path(settled.Name) + ` AS settled WHERE settled.kafka_partition = letter.kafka_partition
-			AND settled.kafka_offset = letter.kafka_offset AND settled.logged_at = letter.logged_at)`
-	}
-	if text += " ORDER BY 1, 2, 3"; limit > 0 {
-		text += fmt.Sprint(" LIMIT ", limit)
-	}
-	return config.Analyzer.Analyze(text, sql.Env{Tables: sql.Schemas{
-		warehouse.DeadLettersTable: catalog.Tables[warehouse.DeadLettersTable].Schema, settled.Name: settled.Schema,
-	}})
 }
 
 // Order tells a topic's loader to replay all the letters that wait, or to give them up.

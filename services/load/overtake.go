@@ -25,7 +25,7 @@ func (r *replay) overtake(ctx context.Context, page []*attempt) error {
 	open := map[int32][]*attempt{}
 	for _, a := range page {
 		switch p := int(a.Partition); {
-		case a.failure != nil:
+		case a.failure != nil || a.fromOutbox():
 		case extent.ID != r.progress.TopicID || a.Offset+1 < offsetAt(extent.Start, p) || a.Offset >= offsetAt(r.progress.Next, p):
 			a.failure = errUnordered
 		default:
@@ -39,7 +39,7 @@ func (r *replay) overtake(ctx context.Context, page []*attempt) error {
 			return err
 		}
 	}
-	return nil
+	return r.overtakeByTime(ctx, extent, page)
 }
 
 // overtakeIn does so for one partition's letters, which are in order.
@@ -57,7 +57,7 @@ func (r *replay) overtakeIn(ctx context.Context, span kafka.Span, ahead []*attem
 			if a.Offset > record.Offset {
 				break
 			}
-			if !a.is(record) {
+			if a.written = record.Timestamp; !a.is(record) {
 				a.failure = errUnordered // it is of an earlier topic of this name
 			}
 		}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/load/debezium"
 )
 
@@ -78,7 +80,7 @@ func (d *eventDecoder) Decode(ctx context.Context, record *kgo.Record) (change.C
 		key, err := avro.DecodeKey(d.target.Schema.Pick(d.target.Key...), record.Key)
 		return change.Change{Op: change.Delete, Key: key}, err
 	}
-	row, err := d.decoder.DecodeAs(ctx, record.Value, d.schema)
+	row, err := d.row(ctx, record)
 	if err != nil {
 		return change.Change{}, err
 	}
@@ -86,7 +88,26 @@ func (d *eventDecoder) Decode(ctx context.Context, record *kgo.Record) (change.C
 	for n, i := range d.target.key {
 		key[n] = row[i]
 	}
-	return change.Change{Op: change.Update, Key: key, Row: row}, d.vet(ctx, record.Value)
+	return change.Change{Op: change.Update, Key: key, Row: row}, nil
+}
+
+// row reads an outbox's letter as capture would have read its payload, and any other record as Avro.
+func (d *eventDecoder) row(ctx context.Context, record *kgo.Record) (table.Row, error) {
+	if record.Partition != warehouse.OutboxPartition {
+		row, err := d.decoder.DecodeAs(ctx, record.Value, d.schema)
+		if err != nil {
+			return nil, err
+		}
+		return row, d.vet(ctx, record.Value)
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(record.Value), []byte("{")) {
+		return nil, fmt.Errorf("%w: its payload is not a JSON object", avro.ErrUndecodable)
+	}
+	event, err := table.Parser{}.JSON(d.schema.Form(), record.Value)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", avro.ErrUndecodable, err)
+	}
+	return event.Items(), nil
 }
 
 // vet warns, once for each schema, of the fields that the table has no place for.

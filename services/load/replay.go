@@ -22,11 +22,15 @@ type replay struct {
 	*topicLoader
 	order   Order
 	outcome Outcome
+	// left counts the failed letters that are no outbox's, which are those that the progress counts.
+	left int64
 }
 
 // attempt is one letter's part in a replay.
 type attempt struct {
 	Letter
+	// written is the time of its record, or failing that, of the letter.
+	written   time.Time
 	change    change.Change
 	overtaken bool
 	failure   error
@@ -38,7 +42,7 @@ func (l *topicLoader) obey(ctx context.Context, catalog *warehouse.Catalog) erro
 	if err != nil || order.Number <= l.progress.Outcome.Order {
 		return err
 	}
-	if err := l.Warehouse.Ensure(ctx, settledTable(l.topic)); err != nil {
+	if err := l.Warehouse.Ensure(ctx, settledTable(l.topic.Table.Name)); err != nil {
 		return err
 	}
 	r := replay{topicLoader: l, order: order, outcome: Outcome{Order: order.Number}}
@@ -49,7 +53,7 @@ func (l *topicLoader) obey(ctx context.Context, catalog *warehouse.Catalog) erro
 			return err
 		}
 		const overhead = 512
-		page = append(page, &attempt{Letter: letter})
+		page = append(page, &attempt{Letter: letter, written: letter.Logged})
 		if size += overhead + len(letter.Key) + len(letter.Value); size >= l.BatchBytes {
 			if err := r.settle(ctx, page, false); err != nil {
 				return err
@@ -71,6 +75,13 @@ func (r *replay) settle(ctx context.Context, page []*attempt, last bool) (err er
 	}
 	var settled []table.Row
 	for _, a := range page {
+		switch {
+		case a.fromOutbox():
+		case a.failure != nil:
+			r.left++
+		default:
+			r.progress.Letters = max(r.progress.Letters-1, 0)
+		}
 		if a.failure != nil {
 			if r.outcome.Failed++; r.outcome.Cause == "" {
 				r.outcome.Cause = fmt.Sprintf("partition %d, offset %d: %v", a.Partition, a.Offset, a.failure)
@@ -80,9 +91,9 @@ func (r *replay) settle(ctx context.Context, page []*attempt, last bool) (err er
 		if r.outcome.Settled++; a.overtaken {
 			r.outcome.Overtaken++
 		}
-		settled = append(settled, table.Row{table.Int64(int64(a.Partition)), table.Int64(a.Offset), table.Instant(a.Logged)})
+		settled = append(settled, a.settledRow())
 	}
-	if def := settledTable(r.topic); len(settled) > 0 {
+	if def := settledTable(r.topic.Table.Name); len(settled) > 0 {
 		stage, err := r.stage(ctx, def.Name, def.Schema)
 		if err == nil {
 			err = stage.Append(ctx, settled)
@@ -92,8 +103,8 @@ func (r *replay) settle(ctx context.Context, page []*attempt, last bool) (err er
 		}
 		writes = append(writes, warehouse.Write{Table: def.Name, Rows: sql.Select(stage.Name(), def.Schema)})
 	}
-	if r.progress.Letters = max(r.progress.Letters-int64(len(settled)), 0); last {
-		r.progress.Version, r.progress.Outcome, r.progress.Letters = progressVersion, r.outcome, r.outcome.Failed
+	if last {
+		r.progress.Version, r.progress.Outcome, r.progress.Letters = progressVersion, r.outcome, r.left
 	}
 	c, err := nextCommit(r.writer, r.progress, time.Time{})
 	if err != nil {
@@ -108,6 +119,8 @@ func (r *replay) load(ctx context.Context, page []*attempt) (_ []warehouse.Write
 	for _, a := range page {
 		if a.Key == nil && a.Value == nil {
 			a.failure = errors.New("it holds no event") // but notes a gap
+		} else if a.fromOutbox() && r.topic.Debezium != "" {
+			a.failure = errors.New("it is an outbox's row, and the topic takes only Debezium's changes")
 		} else if a.change, err = r.events.decoder.Decode(ctx, a.record()); errors.Is(err, avro.ErrUndecodable) {
 			a.failure = err
 		} else if err != nil {

@@ -18,7 +18,7 @@ type Status struct {
 	Behind int64
 	// Complete is the time up to which the unit's tables hold everything, or zero.
 	Complete time.Time
-	// Letters counts a topic's dead letters that wait.
+	// Letters counts a topic's dead letters that wait, other than the [OutboxLetters].
 	Letters int64
 	// Snapshots lists the tables whose latest snapshot readers cannot see yet.
 	Snapshots []Snapshot

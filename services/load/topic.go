@@ -31,6 +31,8 @@ type Topic struct {
 	Debezium string
 	// Expire, unless 0, is the age at which a row is removed, by the column that Table is partitioned by.
 	Expire time.Duration
+	// Retention, if positive, is an age that Kafka keeps every record to.
+	Retention time.Duration
 }
 
 // locate returns the Kafka topic's name, and the view of the cluster in which it has that.
