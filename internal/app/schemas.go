@@ -29,7 +29,7 @@ func (o Options) describe(ctx context.Context, p *project.Project, source projec
 	}
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	config.Known = knownSchemas(p, source)
+	config.Known, config.Outbox = knownSchemas(p, source), nil // check and capture report an outbox's faults
 	selection, err := capture.Describe(ctx, config)
 	var tables []project.SourceTable
 	for _, t := range selection.Tables {

@@ -16,7 +16,7 @@ func (c *cli) check() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the project offline",
 		Long: "Reports every fault with its file, line and column. Models are checked against the snapshots in schemas/sources/. " +
-			"A source with no snapshot is asked for its tables if its URL is set.",
+			"A source with no snapshot is asked for its tables if its URL is set, and the snapshot is written, unless sluice.yaml has faults.",
 		Example: "  sluice check\n  sluice check --refresh",
 		Args:    takes(0, 0),
 	}
@@ -31,7 +31,12 @@ func (c *cli) check() *cobra.Command {
 			return err
 		}
 		p, graph, faults := project.Check(c.dir, analyzer)
-		changed, err := app.RefreshSnapshots(ctx, c.options(), p, refresh)
+		var changed []string
+		if faults.Err() == nil || !project.ConfigFaulty(c.dir) { // faulty settings would give a snapshot that cannot be read back
+			changed, err = app.RefreshSnapshots(ctx, c.options(), p, refresh)
+		} else if refresh {
+			c.note("no source was read, since sluice.yaml has faults")
+		}
 		if err != nil && refresh {
 			return err
 		} else if err != nil {

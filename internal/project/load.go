@@ -55,7 +55,13 @@ func LoadFS(fsys fs.FS, lookupEnv func(string) (string, bool)) (*Project, fault.
 func Check(dir string, analyzer sql.Analyzer) (*Project, *model.Graph, fault.List) {
 	p, faults := Load(dir)
 	graph, more := p.Compile(analyzer)
-	return p, graph, slices.Concat(faults, more, p.CheckTests(graph)).Sorted()
+	return p, graph, slices.Concat(faults, more, p.checkOutboxes(), p.CheckTests(graph)).Sorted()
+}
+
+// ConfigFaulty reports whether sluice.yaml is wrong in itself, whatever the sources' snapshots hold.
+func ConfigFaulty(dir string) bool {
+	_, faults := Load(dir)
+	return slices.ContainsFunc(faults.Errors(), func(f fault.Fault) bool { return slices.Contains(configFiles, f.File) })
 }
 
 // loader holds one run of LoadFS.
