@@ -68,6 +68,9 @@ func TestASourceFromDoctorToTeardown(t *testing.T) {
 	db.exec("INSERT INTO notes VALUES (1)")
 	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.notes"), "1") })
 	must(t, says(p, "status", true, "shop.orders is detached as of"))
+	must(t, says(p, "verify shop", false, "shop.notes equals the source", "shop.orders is detached, so it was not compared"))
+	must(t, says(p, "verify shop.orders", false, "shop.orders is detached"))
+	must(t, says(p, "snapshot shop.ordrs", false, `did you mean "orders"`))
 
 	must(t, says(p, "teardown shop", true, "replication slot sluice_"))
 	if left := db.lines("SELECT pubname::text FROM pg_publication UNION SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"); len(left) > 0 {
@@ -90,6 +93,27 @@ func TestVerifyFindsWhatTheLogOmitted(t *testing.T) {
 	p.Run("snapshot", "shop.t")
 	p.Run("up", "--until-idle")
 	must(t, says(p, "verify shop.t", true, "shop.t equals the source\n"))
+}
+
+func TestAPausedSourceTakesNoMoreAndVerifySaysSo(t *testing.T) {
+	p, db := shop(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)", "")
+	p.Up()
+	testenv.Eventually(t, func() error { return p.Prints(query("SELECT id FROM shop.t"), "1") })
+	p.Run("pause", "shop")
+	db.exec("INSERT INTO t VALUES (2)")
+	must(t, says(p, "verify shop", false, "the source is paused; run `sluice resume source:shop`"))
+	if changes := p.Run("tail", "shop.t", "--all"); strings.Count(changes, "\n") != 1 {
+		t.Errorf("capture went on after the pause:\n%s", changes)
+	}
+}
+
+func TestStatusOfSomeRolesDoesNotSuggestUp(t *testing.T) {
+	p, _ := shop(t, "CREATE TABLE t (id int PRIMARY KEY)", "")
+	p.Up("--only", "sink")
+	output, err := p.Command("status").CombinedOutput()
+	if text := string(output); err != nil || !strings.Contains(text, "runs only sink") || strings.Contains(text, "next: sluice up") {
+		t.Errorf("status printed %s, %v", text, err)
+	}
 }
 
 func TestHiddenColumnsAndAnOutbox(t *testing.T) {

@@ -38,7 +38,7 @@ func (n *node) sourceStatus(source project.Source) inspection {
 			return err
 		}
 		status.Complete, status.Behind = loaded.Complete, loaded.Behind
-		details := slices.Concat(omissions(source.Name, captured, status), captured.Warnings)
+		details := slices.Concat(omissions(source.Name, captured, status), abridge(captured.Warnings))
 		gauges, err := n.gauge(ctx, cluster, source)
 		if status.Retained = gauges.Retained; err != nil {
 			details = append(details, "the database does not say how much log it keeps: "+err.Error())
@@ -62,6 +62,22 @@ func (n *node) sourceStatus(source project.Source) inspection {
 		}
 		return err
 	}
+}
+
+// abridge keeps standing warnings, which may be many and long, from filling the status line.
+func abridge(warnings []string) []string {
+	const most = 100
+	if len(warnings) == 0 || len(warnings) == 1 && len(warnings[0]) <= most {
+		return warnings
+	}
+	first := fmt.Sprintf("%.*s", most, warnings[0])
+	if first != warnings[0] {
+		first += "..."
+	}
+	if len(warnings) > 1 {
+		first += fmt.Sprintf(" (the first of %d warnings)", len(warnings))
+	}
+	return []string{first, "`sluice doctor` says more"}
 }
 
 func retention(source project.Source) time.Duration {

@@ -34,7 +34,13 @@ func (n *node) verifySource(ctx context.Context, target control.Target, reply co
 	if v.Config, err = n.captureConfig(ctx, source); err != nil {
 		return err
 	}
-	if n.supervisor == nil {
+	catalog, err := n.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	if (part{sourceKind, source.Name}).pausedIn(catalog) {
+		v.CatchUp = func(context.Context) error { return sourcePaused(source) }
+	} else if n.supervisor == nil {
 		v.CatchUp = func(ctx context.Context) error { return n.captureOnce(ctx, source) }
 	}
 	captured, err := capture.Status(ctx, v.Kafka, source.Name)
@@ -48,6 +54,11 @@ func (n *node) verifySource(ctx context.Context, target control.Target, reply co
 			errs = append(errs, n.verifyTable(ctx, v, t.Name, reply))
 		}
 	}
+	for _, d := range captured.Detached {
+		if known = append(known, d.Table); only == "" || strings.EqualFold(only, d.Table) {
+			errs = append(errs, fmt.Errorf("%s.%s is detached, so it was not compared; `sluice snapshot %[1]s.%[2]s` captures it again", source.Name, d.Table))
+		}
+	}
 	switch {
 	case len(known) == 0:
 		return fmt.Errorf("no table of %s is captured yet; `sluice up` does that", source.Name)
@@ -55,6 +66,10 @@ func (n *node) verifySource(ctx context.Context, target control.Target, reply co
 		return fmt.Errorf("no table %q of %s is captured%s", only, source.Name, fault.DidYouMean(only, known))
 	}
 	return errors.Join(errs...)
+}
+
+func sourcePaused(source project.Source) error {
+	return fmt.Errorf("the source is paused; run `sluice resume source:%s` first", source.Name)
 }
 
 // captureOnce captures all that a source has, unless it is paused.
@@ -67,7 +82,7 @@ func (n *node) captureOnce(ctx context.Context, source project.Source) error {
 	if err != nil {
 		return err
 	} else if len(units) == 0 {
-		return errors.New("the source is paused")
+		return sourcePaused(source)
 	}
 	return errors.Join(units[0].run(ctx, true), ctx.Err())
 }

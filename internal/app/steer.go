@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/fault"
@@ -65,12 +66,20 @@ func (n *node) when() string {
 	return ""
 }
 
+// pausePatience is how long pause waits for the work under way in this process.
+const pausePatience = 30 * time.Second
+
 func (n *node) pause(ctx context.Context, request control.SteerRequest, reply control.Reply[string]) error {
 	target, err := n.steer(ctx, request, true)
 	if err != nil {
 		return err
 	}
 	what := target.kind + " " + target.name
+	patience, cancel := context.WithTimeout(ctx, pausePatience)
+	defer cancel()
+	if target.kind != modelKind && !n.supervisor.awaitEnd(patience, target) {
+		reply.Note(fmt.Sprintf("%s has not stopped within %v; the pause stands, and it may yet finish the work under way", what, pausePatience))
+	}
 	if request.Backfill {
 		what = "the backfill of " + target.name
 	}

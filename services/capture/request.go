@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/kafka"
 )
 
@@ -84,7 +85,11 @@ func findTable(ctx context.Context, cluster *kafka.Cluster, source, table string
 	}
 	i := slices.IndexFunc(known, func(name TableName) bool { return strings.EqualFold(name.Table, table) || name.String() == table })
 	if i < 0 {
-		return "", fmt.Errorf("no table %q is captured; `sluice status` lists those that are, and a new one is read without being asked for", table)
+		names := make([]string, len(known))
+		for i, name := range known {
+			names[i] = name.Table
+		}
+		return "", fmt.Errorf("no table %q is captured (a new one is read without being asked for)%s", table, fault.Hint(table, names))
 	}
 	return known[i].Table, nil
 }
