@@ -3,12 +3,26 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"example.com/sluice/internal/sluicetest"
 )
 
 const outboxTable = "CREATE TABLE outbox (id serial PRIMARY KEY, topic text, payload jsonb)"
 
 func TestAnOutboxsDeadLetters(t *testing.T) {
-	p, db := shop(t, outboxTable, "outbox: {table: outbox}")
+	t.Parallel()
+	t.Run("embedded", func(t *testing.T) {
+		p, db := shop(t, outboxTable, "outbox: {table: outbox}")
+		settleOutboxLetters(t, p, db)
+	})
+	t.Run("bigquery", func(t *testing.T) {
+		p, db := shop(t, outboxTable, "outbox: {table: outbox}")
+		p.UseBigQuery()
+		settleOutboxLetters(t, p, db)
+	})
+}
+
+func settleOutboxLetters(t *testing.T, p *sluicetest.Project, db database) {
 	const schema = `{"type": "record", "name": "Signup", "fields": [{"name": "id", "type": "long"}MORE]}`
 	p.Write("schemas/signup.avsc", strings.Replace(schema, "MORE", "", 1))
 	p.Write("topics/signups.yaml", "schema: signup.avsc\nkey: id\nload: upsert")
