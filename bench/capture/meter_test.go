@@ -61,4 +61,3 @@ func (t topic) measure(label string, writer tool, before, rows int64) {
 	t.b.ReportMetric(*t.ownMB, label+"-own-MB")
 	t.b.ReportMetric(0, "ns/op")
 }
-

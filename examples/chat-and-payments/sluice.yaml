@@ -4,3 +4,4 @@ sources:
     tables: [users, payments]
     history: [users]
     pii: [users.email]
+messages: {partitions: 8}

@@ -13,7 +13,7 @@ import (
 )
 
 func loadedTopic(t project.Topic) load.Topic {
-	return load.Topic{Name: t.Name, Schema: t.Schema, Table: t.Table, Unique: t.Unique, Debezium: t.Debezium, Expire: t.Expire, Retention: t.Retention}
+	return load.Topic{Name: t.Name, Schema: t.Schema, Table: t.Table, Unique: t.Unique, Debezium: t.Debezium, Expire: t.Expire, Retention: t.Retention, Sequenced: t.Own}
 }
 
 // findTopic returns the topic that a user means, which must have a table.

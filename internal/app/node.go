@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 
 	"example.com/sluice/internal/fault"
@@ -24,6 +25,7 @@ import (
 	"example.com/sluice/services/capture"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/ingest"
+	"example.com/sluice/services/messages"
 )
 
 // Options is what every way of opening a project needs.
@@ -45,7 +47,11 @@ type node struct {
 	loaded   atomic.Pointer[version]
 	ingest   lazy[*ingest.Service]
 	features lazy[*features.Service]
+	messages lazy[*messages.Service]
 	seat     lazy[string]
+	// url is the server's, and metrics has the collectors that belong to this node rather than the process.
+	url     string
+	metrics *prometheus.Registry
 	// supervisor is set while services run on and on. Without it, an operation runs what it needs itself.
 	supervisor *supervisor
 	// rejected says why the project's files are not the project that runs, if they are not.
@@ -69,6 +75,7 @@ type version struct {
 func newNode(options Options, p *project.Project, faults fault.List, data folder) *node {
 	n := &node{Options: options, backends: newBackends(p.Config, data, options.Logger), catchingUp: semaphore.NewWeighted(1), loadedSchemas: map[string]string{}}
 	n.ingest.open, n.features.open, n.seat.open = n.openIngest, n.openFeatures, data.seat
+	n.messages.open, n.metrics = n.openMessages, prometheus.NewRegistry()
 	n.loaded.Store(n.newVersion(p, faults))
 	return n
 }

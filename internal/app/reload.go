@@ -47,7 +47,7 @@ func (n *node) reload(ctx context.Context, roles roleSet) error {
 		return err
 	}
 	if !reflect.DeepEqual(connections(p.Config), connections(n.config)) {
-		n.Logger.Warn("sluice.yaml changes an address or a back end, which takes effect when `sluice up` next starts")
+		n.Logger.Warn("sluice.yaml changes an address, a back end or messages, which takes effect when `sluice up` next starts")
 	}
 	if err := n.adopt(ctx, p, roles); err != nil {
 		return err

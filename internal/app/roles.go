@@ -14,6 +14,7 @@ const (
 	captureRole  role = "capture"
 	registryRole role = "registry"
 	ingestRole   role = "ingest"
+	messagesRole role = "messages"
 	loadRole     role = "load"
 	deriveRole   role = "derive"
 	exportRole   role = "export"
@@ -24,7 +25,7 @@ const (
 // Roles names the roles in the order in which data passes them.
 func Roles() []string {
 	return []string{
-		string(captureRole), string(registryRole), string(ingestRole), string(loadRole),
+		string(captureRole), string(registryRole), string(ingestRole), string(messagesRole), string(loadRole),
 		string(deriveRole), string(exportRole), string(sinkRole), string(featuresRole),
 	}
 }

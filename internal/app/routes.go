@@ -7,12 +7,14 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/sluice/client"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/ingest"
+	"example.com/sluice/services/messages"
 	"example.com/sluice/services/registry"
 )
 
@@ -21,7 +23,7 @@ func (s *server) routes(roles roleSet) http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", ok)
-	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, s.metrics}, promhttp.HandlerOpts{}))
 
 	control.Ping.Handle(mux, func(context.Context, struct{}, control.Reply[struct{}]) error { return nil })
 	control.Query.Handle(mux, s.query)
@@ -56,6 +58,9 @@ func (s *server) routes(roles roleSet) http.Handler {
 		for _, prefix := range registry.Prefixes() {
 			mux.Handle(prefix, schemas)
 		}
+	}
+	if roles[messagesRole] {
+		mux.Handle(messages.Route, opening(s.messages.get, (*messages.Service).Handler))
 	}
 	if roles[featuresRole] {
 		mux.Handle(features.Route, opening(s.features.get, func(f *features.Service) http.Handler { return f }))

@@ -31,6 +31,7 @@ type server struct {
 func (n *node) serve(listener net.Listener, roles roleSet, private bool) *server {
 	at := listener.Addr().(*net.TCPAddr).AddrPort()
 	s := &server{node: n, private: private, loopback: at.Addr().IsLoopback(), address: address{URL: "http://" + at.String(), Instance: rand.Text()}}
+	n.url = s.address.URL
 	base, abort := context.WithCancel(context.Background())
 	s.abort = abort
 	s.closing, s.endTails = context.WithCancel(base)

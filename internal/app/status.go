@@ -51,6 +51,9 @@ func (n *node) status(ctx context.Context, _ struct{}, reply control.Reply[[]con
 		loaders[table.Name{Dataset: source.Name}] = n.inspect(ctx, catalog, part{sourceKind, source.Name}, n.sourceStatus(source))
 		parts = append(parts, loaders[table.Name{Dataset: source.Name}])
 	}
+	if n.config.Messages != nil {
+		parts = append(parts, n.inspect(ctx, catalog, messagesPart, n.messagesStatus))
+	}
 	for _, topic := range v.Topics {
 		if topic.Load != project.LoadNone {
 			loaders[topic.Table.Name] = n.inspect(ctx, catalog, part{topicKind, topic.Name}, n.topicStatus(topic, outboxLetters[topic.Name]))

@@ -19,7 +19,7 @@ const (
 	exportKind = "export"
 )
 
-// part is a source, topic or export, or with no name, all the models.
+// part is a source, topic, service or export, or with no name, all the models.
 type part struct{ kind, name string }
 
 // unit is one role's work on one part.
@@ -46,6 +46,9 @@ func (n *node) units(v *version, graph *model.Graph) []unit {
 	var units []unit
 	for _, source := range v.Sources {
 		units = append(units, n.captureUnit(v, source), n.sourceLoadUnit(source))
+	}
+	if n.config.Messages != nil {
+		units = append(units, n.messagesUnit())
 	}
 	for _, topic := range v.Topics {
 		if topic.Load != project.LoadNone {

@@ -134,7 +134,7 @@ func (n *node) catchUpAll(ctx context.Context, roles roleSet) error {
 	}
 	defer n.catchingUp.Release(1)
 	var errs []error
-	for i, stages := range [][]role{{captureRole, loadRole}, {deriveRole, exportRole, sinkRole, loadRole}} {
+	for i, stages := range [][]role{{captureRole, messagesRole, loadRole}, {deriveRole, exportRole, sinkRole, loadRole}} {
 		if i > 0 {
 			errs = append(errs, n.followSchemas(ctx, roles))
 		}

@@ -41,7 +41,7 @@ func printStatus(w io.Writer, parts []control.Part) error {
 		if !p.Complete.IsZero() {
 			lag = brief(max(time.Since(p.Complete), 0))
 		}
-		if p.Kind != "model" {
+		if p.Kind != "model" && p.Kind != "service" {
 			behind = fmt.Sprint(p.Behind)
 		}
 		if p.Freshness > 0 {

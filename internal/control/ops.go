@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"example.com/sluice/services/derive"
+	"example.com/sluice/services/messages"
 )
 
 // The operations. Those that give a string say in it what they did.
@@ -53,6 +54,8 @@ type Part struct {
 	Owner string `json:"owner,omitempty"`
 	Next  string `json:"next,omitempty"`
 	SourceGauges
+	// Messages is how the message service stands in the process that answered.
+	Messages *messages.Status `json:"messages,omitempty"`
 }
 
 // RunRequest asks for a run, a rebuild or a backfill. From and To are as typed: with no zone, they are in the model's.

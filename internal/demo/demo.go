@@ -102,7 +102,7 @@ func (s *show) run(ctx context.Context) (err error) {
 		return err
 	}
 	s.hint()
-	if err := s.flow(ctx); err != nil {
+	if err := s.flowWithChannels(ctx); err != nil {
 		return err
 	}
 	took, err := s.settle(ctx)
@@ -157,6 +157,22 @@ func (s *show) settle(ctx context.Context) (time.Duration, error) {
 			return 0, ctx.Err()
 		}
 	}
+}
+
+// flowWithChannels runs the traffic, and beside it the message service's.
+func (s *show) flowWithChannels(ctx context.Context) error {
+	c, err := newChatter(s.url, s.random.Uint64())
+	if err != nil {
+		return err
+	}
+	both, ctx := errgroup.WithContext(ctx)
+	stop := make(chan struct{})
+	both.Go(func() error { return c.run(ctx, stop, s.tell) })
+	both.Go(func() error {
+		defer close(stop)
+		return s.flow(ctx)
+	})
+	return both.Wait()
 }
 
 func (s *show) flow(ctx context.Context) error {

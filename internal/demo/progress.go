@@ -24,8 +24,17 @@ func (s *show) hint() {
   sluice tail shop.payments --follow
   sluice explain derived.visits
   curl %s/get-online-features -d '{"features": ["user_spend:total_spent"], "entities": {"user_id": ["u1"]}}'
+  curl %[4]s/sluice.v1.MessageService/ListMessages -H 'Content-Type: application/json' -d '{"channel_id": 1, "limit": 3}'
 
 `, when, shellWord(s.Command), shellWord(s.Dir), s.url)
+}
+
+// tell prints a line above the progress.
+func (s *show) tell(line string) {
+	if s.Redraw {
+		line = "\r\x1b[K" + line
+	}
+	fmt.Fprintln(s.Progress, line)
 }
 
 // shellWord quotes a path for an alias in double quotes, if it needs that.

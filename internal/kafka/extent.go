@@ -32,16 +32,31 @@ func (c *Cluster) Extent(ctx context.Context, topic string) (Extent, error) {
 			return err
 		}
 		extent.ID = found.textID()
-		if extent.Start, err = c.listOffsets(ctx, found, earliest); err != nil {
+		if extent.Start, err = c.listOffsets(ctx, found, earliest, readCommitted); err != nil {
 			return err
 		}
-		extent.End, err = c.listOffsets(ctx, found, latest)
+		extent.End, err = c.listOffsets(ctx, found, latest, readCommitted)
 		return err
 	})
 	if err != nil {
 		return Extent{}, fmt.Errorf("list the offsets of topic %s: %w", c.Name(topic), err)
 	}
 	return extent, nil
+}
+
+// Written returns where a topic's partitions end, counting the records of open transactions too.
+func (c *Cluster) Written(ctx context.Context, topic string) (end []int64, err error) {
+	err = retry(ctx, func() error {
+		found, err := c.layout(ctx, topic)
+		if err == nil {
+			end, err = c.listOffsets(ctx, found, latest, readAll)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the offsets of topic %s: %w", c.Name(topic), err)
+	}
+	return end, nil
 }
 
 // layout says where a topic's partitions are.
@@ -72,14 +87,15 @@ func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 	return found, kerr.ErrorForCode(t.ErrorCode)
 }
 
-// The protocol's names for a partition's ends, and for reading committed records only.
+// The protocol's names for a partition's ends, and for which records are read.
 const (
 	earliest      = -2
 	latest        = -1
+	readAll       = 0
 	readCommitted = 1
 )
 
-func (c *Cluster) listOffsets(ctx context.Context, l layout, which int64) ([]int64, error) {
+func (c *Cluster) listOffsets(ctx context.Context, l layout, which int64, isolation int8) ([]int64, error) {
 	asked := kmsg.ListOffsetsRequestTopic{Topic: l.name}
 	for partition := range int32(len(l.leaders)) {
 		p := kmsg.NewListOffsetsRequestTopicPartition()
@@ -87,7 +103,7 @@ func (c *Cluster) listOffsets(ctx context.Context, l layout, which int64) ([]int
 		asked.Partitions = append(asked.Partitions, p)
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	request.IsolationLevel, request.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
 		return nil, err

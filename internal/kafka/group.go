@@ -2,11 +2,13 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -33,15 +35,16 @@ type Share struct {
 	Lasts context.Context
 }
 
-// Join enters a group, and keeps trying while it cannot. The caller closes the member.
-func (c *Cluster) Join(group, topic string, log *slog.Logger) (*Member, error) {
+// Join enters a group, and keeps trying while it cannot. Owners gives the label for the member's partitions.
+// The caller closes the member.
+func (c *Cluster) Join(group, topic, label string, log *slog.Logger) (*Member, error) {
 	m := &Member{}
 	m.share.Lasts, m.end = context.WithCancel(context.Background())
 	name := c.Name(topic)
 	gain := func(_ context.Context, _ *kgo.Client, given map[string][]int32) { m.change(given[name], nil) }
 	lose := func(_ context.Context, _ *kgo.Client, taken map[string][]int32) { m.change(nil, taken[name]) }
 	var err error
-	m.client, err = c.Client(kgo.ConsumerGroup(c.Name(group)), kgo.DisableAutoCommit(),
+	m.client, err = c.Client(kgo.ConsumerGroup(c.Name(group)), kgo.ClientID(label), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(SessionTimeout/12), kgo.RebalanceTimeout(SessionTimeout),
 		kgo.OnPartitionsAssigned(gain), kgo.OnPartitionsRevoked(lose), kgo.OnPartitionsLost(lose), kgo.ConsumeTopics(name))
 	if err != nil {
@@ -60,6 +63,30 @@ func (c *Cluster) Join(group, topic string, log *slog.Logger) (*Member, error) {
 		}
 	})
 	return m, nil
+}
+
+// Owners returns the label of the member that has each of a topic's partitions. It is empty for one that has
+// none, and may be for all while the group rebalances.
+func (c *Cluster) Owners(ctx context.Context, group, topic string, partitions int32) ([]string, error) {
+	described, err := kadm.NewClient(c.client).DescribeGroups(ctx, c.Name(group))
+	if err != nil {
+		return nil, fmt.Errorf("describe group %s: %w", c.Name(group), err)
+	}
+	labels := make([]string, partitions)
+	for _, member := range described[c.Name(group)].Members {
+		assigned, ok := member.Assigned.AsConsumer()
+		if !ok {
+			continue
+		}
+		for _, t := range assigned.Topics {
+			for _, partition := range t.Partitions {
+				if t.Topic == c.Name(topic) && partition < partitions {
+					labels[partition] = member.ClientID
+				}
+			}
+		}
+	}
+	return labels, nil
 }
 
 func (m *Member) change(gained, lost []int32) {

@@ -81,7 +81,7 @@ func (c *Cluster) create(ctx context.Context, t Topic) (layout, error) {
 		} else if err != nil {
 			return err
 		}
-		_, err = c.listOffsets(ctx, found, latest)
+		_, err = c.listOffsets(ctx, found, latest, readCommitted)
 		return err
 	})
 	return found, err

@@ -25,6 +25,8 @@ type Config struct {
 	// Sources are sorted by name.
 	Sources []Source
 	Derive  Derive
+	// Messages is nil unless the project has a message service.
+	Messages *Messages
 	// External tables are sorted by name.
 	External []External
 }

@@ -36,6 +36,7 @@ func LoadFS(fsys fs.FS, lookupEnv func(string) (string, bool)) (*Project, fault.
 		l.readSnapshot(source.Name)
 	}
 	l.readTopics()
+	l.addMessageTopics()
 	for _, file := range l.under("models") {
 		if isYAML(file) {
 			l.readModel(file)

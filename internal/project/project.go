@@ -81,6 +81,8 @@ type Topic struct {
 	// Expire is 0 if rows are kept for ever.
 	Expire time.Duration
 	PII    []string
+	// Own says that the topic is the message service's, and has no file.
+	Own bool
 	// Export is nil unless the topic is served straight from Kafka.
 	Export *DirectExport
 }

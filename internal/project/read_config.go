@@ -41,6 +41,10 @@ func (c *Config) read(f *document.Fields) {
 	f.Get("registry").Fields(func(f *document.Fields) { c.RegistryURL = webURL(f.Get("url")) })
 	f.Get("warehouse").Fields(c.Warehouse.read)
 	f.Get("store").Fields(c.Store.read)
+	if messages := f.Get("messages"); f.Has("messages") {
+		c.Messages = &Messages{}
+		messages.Fields(c.Messages.read)
+	}
 	c.DatasetPrefix = matching(f.Get("dataset_prefix"), "a letter and then at most 63 letters, digits or underscores", datasetPrefix)
 	c.TopicPrefix = matching(f.Get("topic_prefix"), "a letter or digit and then at most 63 of those, dots, hyphens or underscores", topicPrefix)
 	for _, e := range f.Get("sources").Entries() {

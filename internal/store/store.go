@@ -12,6 +12,7 @@ import (
 	"iter"
 	"time"
 
+	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/table"
 )
 
@@ -45,6 +46,9 @@ type Features interface {
 
 	// SaveCheckpoints replaces the checkpoints of the partitions given, each one atomically.
 	SaveCheckpoints(ctx context.Context, export string, checkpoints []Checkpoint) error
+
+	// Messages creates the message service's tables if they are missing, and returns them.
+	Messages(ctx context.Context) (chat.Store, error)
 
 	// Identity is the same in all the processes that share this store, and differs between stores.
 	// It is empty for a store that only one process can use.

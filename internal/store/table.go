@@ -41,6 +41,9 @@ const (
 	GenerationColumn = table.HiddenPrefix + "generation"
 )
 
+// MessageStampColumn holds a message's stamp, and marks the table of messages as Sluice's.
+const MessageStampColumn = table.HiddenPrefix + "written"
+
 // MaxKeyBytes bounds the text and bytes in one key. CQL's own limit is 64 KiB.
 const MaxKeyBytes = 16 << 10
 

@@ -24,7 +24,8 @@ type printer struct {
 	bytesKey bool
 }
 
-// shows leaves out the tombstone that follows each of capture's deletes, since it tells nothing new.
+// shows leaves out the tombstone that follows each of capture's deletes, since it tells nothing new,
+// and the markers of the message service's owners. Both have an epoch.
 func (p printer) shows(record *kgo.Record) bool {
 	if p.meta || record.Value != nil {
 		return true

@@ -45,7 +45,11 @@ func newRecordDecoder(config Config, topic Topic, t *target) (recordDecoder, err
 			"topic", topic.Name, "fields", fields)
 	}
 	if topic.Debezium == "" {
-		return &eventDecoder{decoder: avro.NewDecoder(config.Registry), schema: topic.Schema, target: t, warn: warn, vetted: map[int]bool{}}, nil
+		events := &eventDecoder{decoder: avro.NewDecoder(config.Registry), schema: topic.Schema, target: t, warn: warn, vetted: map[int]bool{}}
+		if topic.Sequenced {
+			return resultDecoder{events}, nil
+		}
+		return events, nil
 	}
 	d, err := debezium.NewDecoder(config.Registry, topic.Schema, t.Key)
 	if err != nil {

@@ -29,6 +29,8 @@ type Topic struct {
 	// Debezium, if set, is the whole name of a Kafka topic that Debezium writes, which is read in place of Name.
 	// Schema then describes the rows in its envelopes, and Table has their key.
 	Debezium string
+	// Sequenced says that the records are the message service's results, whose repeats are dropped.
+	Sequenced bool
 	// Expire, unless 0, is the age at which a row is removed, by the column that Table is partitioned by.
 	Expire time.Duration
 	// Retention, if positive, is an age that Kafka keeps every record to.
@@ -192,6 +194,9 @@ func (l *topicLoader) fetch(ctx, wait context.Context) (bool, error) {
 }
 
 func (l *topicLoader) add(ctx context.Context, record *kgo.Record) error {
+	if l.topic.Sequenced && l.progress.repeats(record) {
+		return nil
+	}
 	c, err := l.events.decoder.Decode(ctx, record)
 	switch {
 	case errors.Is(err, avro.ErrUndecodable):

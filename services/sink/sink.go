@@ -75,7 +75,7 @@ func run(ctx context.Context, cfg Config) error {
 	if cfg.UntilIdle || cfg.Store.Identity() == "" {
 		return follow(ctx, cfg, true, everyPartition)
 	}
-	member, err := cfg.Kafka.Join(feature.Topic(cfg.Name)+"."+cfg.Store.Identity(), feature.Topic(cfg.Name), cfg.Logger)
+	member, err := cfg.Kafka.Join(feature.Topic(cfg.Name)+"."+cfg.Store.Identity(), feature.Topic(cfg.Name), "sluice", cfg.Logger)
 	if err != nil {
 		return err
 	}

@@ -12,27 +12,36 @@ import (
 	"example.com/sluice/internal/store"
 )
 
-// ownTables gives the columns of the tables in which Sluice keeps definitions and checkpoints.
+// ownTable is one of Sluice's, which is known by having a column.
+type ownTable struct{ name, column, layout string }
+
 // The definitions share a partition, so that reading them all is one point read.
-var ownTables = map[string]string{
-	"sluice_definitions": `(kind text, name text, document text, PRIMARY KEY (kind, name))`,
-	"sluice_checkpoints": `(export text, part int, document text, PRIMARY KEY (export, part))`,
+var featureTables = []ownTable{
+	{"sluice_definitions", "document", `(kind text, name text, document text, PRIMARY KEY (kind, name))`},
+	{"sluice_checkpoints", "document", `(export text, part int, document text, PRIMARY KEY (export, part))`},
 }
 
-// ensureOwnTables looks before it creates, so that a role that only reads needs no right to create.
-func (s *Store) ensureOwnTables(ctx context.Context) error {
-	for name, layout := range ownTables {
-		columns, err := s.columns(ctx, name)
+// ensure looks before it creates, so that a role that only reads needs no right to create.
+func (s *Store) ensure(ctx context.Context, tables []ownTable) error {
+	for _, t := range tables {
+		columns, err := s.columns(ctx, t.name)
 		switch {
 		case err != nil:
 			return err
 		case len(columns) == 0:
-			if err := s.query(ctx, "CREATE TABLE IF NOT EXISTS "+name+" "+layout).Exec(); err != nil {
+			if err := s.query(ctx, "CREATE TABLE IF NOT EXISTS "+t.name+" "+t.layout).Exec(); err != nil {
 				return err
 			}
-		case !slices.Contains(columns, "document"):
-			return fmt.Errorf("table %s: %w; choose another keyspace", name, store.ErrForeign)
+		case !slices.Contains(columns, t.column):
+			return fmt.Errorf("table %s: %w; choose another keyspace", t.name, store.ErrForeign)
 		}
+	}
+	return nil
+}
+
+func (s *Store) ensureOwnTables(ctx context.Context) error {
+	if err := s.ensure(ctx, featureTables); err != nil {
+		return err
 	}
 	return s.query(ctx, `SELECT id FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'sluice_checkpoints'`, s.keyspace).Scan(&s.identity)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"example.com/sluice/internal/chat/chattest"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
 )
@@ -36,6 +37,7 @@ func Run(t *testing.T, b Backend) {
 		{"incompatible", incompatible},
 		{"foreign_table", foreignTable},
 		{"lost_table", lostTable},
+		{"messages", messages},
 		{"awkward_names", awkwardNames},
 		{"reopen", reopen},
 		{"newer_format", newerFormat},
@@ -120,4 +122,10 @@ func (s suite) expect(t store.Table, key table.Row, stamp int64, values table.Ro
 	if diff := cmp.Diff([]store.Entity{{Values: values, Stamp: stamp}}, got, cmpopts.EquateEmpty()); diff != "" {
 		s.Errorf("key %v: got %v, want %v (-want +got):\n%s", key, got[0].Values, values, diff)
 	}
+}
+
+func messages(s suite) {
+	messages, err := s.store.Messages(s.Context())
+	s.must(err)
+	chattest.Run(s.T, messages)
 }

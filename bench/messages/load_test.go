@@ -1,0 +1,170 @@
+package messages
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/bench"
+	"example.com/sluice/client/messages"
+	pb "example.com/sluice/client/sluicev1"
+	"example.com/sluice/internal/kafka"
+	"example.com/sluice/internal/kafka/kafkatest"
+	"example.com/sluice/internal/sluicetest"
+	"example.com/sluice/internal/testenv"
+)
+
+var (
+	length = flag.Duration("length", 20*time.Second, "how long each load lasts")
+	plot   = flag.String("plot", "", "where to write the plot of the spikes")
+)
+
+const (
+	channels, hotChannel = 200, 1000
+	// The ordinary load, in requests a second.
+	readRate, writeRate = 300, 50
+)
+
+// site is one instance in a process of its own, with 100 messages in each channel.
+type site struct {
+	up        *sluicetest.Process
+	service   pb.MessageServiceClient
+	cassandra string
+	ids       [channels][]int64
+	calls     atomic.Uint64
+}
+
+func newSite(b *testing.B) *site {
+	p, s := sluicetest.New(b, nil), &site{cassandra: bench.Cassandra(b)}
+	p.UseKafka()
+	// The cache holds about half of what is read.
+	p.Configure("store: {hosts: [%q]}\nmessages: {partitions: 16, cache: 8MB}", s.cassandra)
+	s.up = p.Up("--only", "messages")
+	var err error
+	s.service, err = messages.New(nil, s.up.URL())
+	bench.Must(b, err)
+	var fillers sync.WaitGroup
+	for channel := range channels + 1 {
+		fillers.Go(func() {
+			for range 100 {
+				testenv.Eventually(b, func() error {
+					if channel == channels {
+						_, err := s.create(b, hotChannel)
+						return err
+					}
+					id, err := s.create(b, int64(channel+1))
+					if err == nil {
+						s.ids[channel] = append(s.ids[channel], id)
+					}
+					return err
+				})
+			}
+		})
+	}
+	fillers.Wait()
+	return s
+}
+
+func (s *site) create(b *testing.B, channel int64) (int64, error) {
+	reply, err := s.service.CreateMessage(b.Context(), connect.NewRequest(&pb.CreateMessageRequest{ChannelId: channel, AuthorId: 1, Content: content, Nonce: fmt.Sprint(s.calls.Add(1))}))
+	if err != nil {
+		return 0, err
+	}
+	return reply.Msg.GetMessage().GetId(), nil
+}
+
+func (s *site) list(b *testing.B, request *pb.ListMessagesRequest) error {
+	reply, err := s.service.ListMessages(b.Context(), connect.NewRequest(request))
+	if err == nil && len(reply.Msg.GetMessages()) != 50 {
+		err = fmt.Errorf("%v gave %d messages", request, len(reply.Msg.GetMessages()))
+	}
+	return err
+}
+
+// ordinary reads random channels, one time in five further back, and writes to them.
+func (s *site) ordinary(b *testing.B, times float64, length time.Duration) (reads, writes bench.Latencies) {
+	random := func() *rand.Rand { return rand.New(rand.NewPCG(s.calls.Add(1), 0)) }
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		writes = bench.OpenLoop(b, times*writeRate, length, func(int) error {
+			_, err := s.create(b, 1+random().Int64N(channels))
+			return err
+		})
+	})
+	reads = bench.OpenLoop(b, times*readRate, length, func(i int) error {
+		r := random()
+		request := &pb.ListMessagesRequest{ChannelId: 1 + r.Int64N(channels)}
+		if i%5 == 0 {
+			request.Anchor = &pb.ListMessagesRequest_Before{Before: s.ids[request.GetChannelId()-1][50+r.IntN(50)]}
+		}
+		return s.list(b, request)
+	})
+	writer.Wait()
+	return reads, writes
+}
+
+func (s *site) readHot(b *testing.B) error {
+	return s.list(b, &pb.ListMessagesRequest{ChannelId: hotChannel})
+}
+
+// capacity is how many reads of one page a second the machine makes and serves.
+func (s *site) capacity(b *testing.B) float64 {
+	var clients sync.WaitGroup
+	var served atomic.Int64
+	began := time.Now()
+	for range 32 {
+		clients.Go(func() {
+			for time.Since(began) < 5*time.Second && s.readHot(b) == nil {
+				served.Add(1)
+			}
+		})
+	}
+	clients.Wait()
+	return float64(served.Load()) / time.Since(began).Seconds()
+}
+
+func (s *site) bareWrites(b *testing.B) {
+	cluster := kafkatest.Real(b)
+	bench.Must(b, cluster.Ensure(b.Context(), kafka.Topic{Name: "bare", Partitions: 1}))
+	producer, session := kafkatest.Client(b, cluster, kgo.DefaultProduceTopic(cluster.Name("bare"))), testenv.CQL(b, []string{s.cassandra})
+	for name, write := range map[string]func(int) error{
+		"kafka": func(int) error { return producer.ProduceSync(b.Context(), kgo.StringRecord(content)).FirstErr() },
+		"cql": func(i int) error {
+			return session.Query("INSERT INTO sluice.messages (channel_id, bucket, message_id, author_id, content) VALUES (-1, 0, ?, 1, ?)", i, content).Exec()
+		},
+	} {
+		bench.Must(b, write(0))
+		bench.OpenLoop(b, writeRate, *length, write).Report(b, name)
+	}
+}
+
+// BenchmarkLoad drives one instance through the Go client, from the same machine.
+func BenchmarkLoad(b *testing.B) {
+	s := newSite(b)
+	s.ordinary(b, 4, 30*time.Second) // for the JVMs' compilers
+	report := func(b *testing.B) {
+		reads, writes := s.ordinary(b, 1, *length)
+		reads.Report(b, "read")
+		writes.Report(b, "insert")
+	}
+	b.Run("bare", s.bareWrites)
+	b.Run("calm", report)
+	b.Run("storm", func(b *testing.B) {
+		capacity := s.capacity(b)
+		b.ReportMetric(capacity, "capacity/s")
+		var storm sync.WaitGroup
+		defer storm.Wait()
+		storm.Go(func() {
+			bench.OpenLoop(b, capacity/2, *length, func(int) error { return s.readHot(b) }).Report(b, "hot")
+		})
+		report(b)
+	})
+	b.Run("spikes", s.spikes)
+}

@@ -1,0 +1,196 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/client/messages"
+	"example.com/sluice/internal/avro"
+	"example.com/sluice/internal/chat"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/schemas"
+)
+
+// format is the version of the owners' records and checkpoints.
+const format = 1
+
+// An owner's records have these headers, and other publishers' have none of them.
+const (
+	formatHeader = "sluice.format"
+	// epochHeader gives the offset of the owner's claim, plus one.
+	epochHeader = "sluice.epoch"
+	// markerHeader is on a record with no key or value, and is claimMarker or releaseMarker.
+	markerHeader = "sluice.marker"
+
+	claimMarker, releaseMarker = "claim", "release"
+)
+
+const (
+	opCreate = "create"
+	opEdit   = "edit"
+	opDelete = "delete"
+)
+
+// write is a record of the log.
+type write struct {
+	op      string
+	channel int64
+	chat.Message
+	nonce string
+	// more holds a delete's ids after the first.
+	more []int64
+}
+
+func (w write) ids() []int64 { return append([]int64{w.ID}, w.more...) }
+
+// check applies the rules that every write must meet. An owner's create has no id yet.
+func (w write) check() error {
+	switch {
+	case w.channel <= 0:
+		return errors.New("channel_id must be positive")
+	case w.op == opCreate && w.Author <= 0:
+		return errors.New("author_id must be positive")
+	case len(w.Content) > MaxContentBytes:
+		return fmt.Errorf("content has %d bytes, and the limit is %d", len(w.Content), MaxContentBytes)
+	case len(w.nonce) > MaxNonceBytes:
+		return fmt.Errorf("nonce has %d bytes, and the limit is %d", len(w.nonce), MaxNonceBytes)
+	case len(w.more) >= MaxPage:
+		return fmt.Errorf("it deletes %d messages, and the limit is %d", len(w.more)+1, MaxPage)
+	case len(w.more) > 0 && w.op != opDelete:
+		return errors.New("only a delete has more_ids")
+	case w.op != opCreate && slices.Min(w.ids()) <= 0:
+		return errors.New("message_id must be positive")
+	}
+	return nil
+}
+
+// checkPublished adds the rules for another publisher, whose ids could otherwise drag the shard's into the future.
+func (w write) checkPublished(partition, partitions int32, now time.Time) error {
+	const skew = time.Minute
+	switch right := messages.Partition(w.channel, int(partitions)); {
+	case w.check() != nil:
+		return w.check()
+	case right != int(partition):
+		return fmt.Errorf("channel %d belongs in partition %d; key the record by the channel's id in decimal, and partition as Java's client does", w.channel, right)
+	case w.ID <= 0:
+		return errors.New("message_id must be positive")
+	case w.op == opCreate && chat.TimeOf(w.ID).After(now.Add(skew)):
+		return fmt.Errorf("message_id %d is of %s, which is yet to come", w.ID, table.Instant(chat.TimeOf(w.ID)))
+	}
+	return nil
+}
+
+type codec struct {
+	log, results           *avro.Encoder
+	decoder                *avro.Decoder
+	logTopic, resultsTopic string
+}
+
+func newCodec(ctx context.Context, cfg Config) (c *codec, err error) {
+	c = &codec{decoder: avro.NewDecoder(cfg.Registry), logTopic: cfg.Kafka.Name(chat.LogTopic), resultsTopic: cfg.Kafka.Name(chat.ResultsTopic)}
+	if c.log, err = avro.NewEncoder(ctx, cfg.Registry, avro.ValueSubject(c.logTopic), schemas.MessageWrite, avro.Compatible); err != nil {
+		return nil, err
+	}
+	c.results, err = avro.NewEncoder(ctx, cfg.Registry, avro.ValueSubject(c.resultsTopic), schemas.Message, avro.Compatible)
+	return c, err
+}
+
+func number(key string, n int64) kgo.RecordHeader {
+	return kgo.RecordHeader{Key: key, Value: strconv.AppendInt(nil, n, 10)}
+}
+
+// owned returns a record of the log that has only an owner's headers.
+func (c *codec) owned(partition int32, epoch int64, now time.Time) *kgo.Record {
+	return &kgo.Record{Topic: c.logTopic, Partition: partition, Timestamp: now, Headers: []kgo.RecordHeader{number(formatHeader, format), number(epochHeader, epoch)}}
+}
+
+func timestamp(micros int64) table.Value {
+	if micros == 0 {
+		return table.Null
+	}
+	return table.Timestamp(micros)
+}
+
+func (c *codec) encode(r *kgo.Record, w write) (err error) {
+	more := make([]table.Value, len(w.more))
+	for i, id := range w.more {
+		more[i] = table.Int64(id)
+	}
+	r.Key = strconv.AppendInt(nil, w.channel, 10)
+	r.Value, err = c.log.Append(nil, table.Row{
+		table.String(w.op), table.Int64(w.channel), table.Int64(w.ID), table.Int64(w.Author),
+		table.String(w.Content), table.String(w.nonce), timestamp(w.Edited), table.Array(more...),
+	})
+	return err
+}
+
+// decode fails with avro.ErrUndecodable if the record is at fault.
+func (c *codec) decode(ctx context.Context, r *kgo.Record) (write, error) {
+	row, err := c.decoder.DecodeAs(ctx, r.Value, schemas.MessageWrite)
+	if err != nil {
+		return write{}, err
+	}
+	w := write{op: row[0].Text(), channel: row[1].Int64(), nonce: row[5].Text()}
+	w.Message = chat.Message{ID: row[2].Int64(), Author: row[3].Int64(), Content: row[4].Text(), Edited: row[6].Int64()}
+	for _, id := range row[7].Items() {
+		w.more = append(w.more, id.Int64())
+	}
+	return w, nil
+}
+
+// label is what a record's headers say. Another publisher's record has the zero value.
+type label struct {
+	owned  bool
+	epoch  int64
+	marker string
+}
+
+func labelOf(r *kgo.Record) (l label, err error) {
+	version := 0
+	for _, h := range r.Headers {
+		switch h.Key {
+		case formatHeader:
+			version, _ = strconv.Atoi(string(h.Value)) // with a malformed one, the record is another's
+		case epochHeader:
+			l.epoch, _ = strconv.ParseInt(string(h.Value), 10, 64) // and with one of these, void
+		case markerHeader:
+			l.marker = string(h.Value)
+		}
+	}
+	if version > format {
+		return l, fmt.Errorf("the record at offset %d is in format %d, and this Sluice reads only up to %d; upgrade Sluice", r.Offset, version, format)
+	}
+	if l.owned = version > 0; !l.owned {
+		return label{}, nil
+	}
+	return l, nil
+}
+
+// result returns the record that tells the loader of a change, which is a delete if it has no message.
+func (c *codec) result(partition int32, channel int64, d change) (r *kgo.Record, err error) {
+	r = &kgo.Record{Topic: c.resultsTopic, Partition: partition, Key: fmt.Appendf(nil, "[%d,%d]", channel, d.id), Headers: []kgo.RecordHeader{number(chat.SequenceHeader, d.stamp)}}
+	if m := d.message; m != nil {
+		edited := table.Null
+		if m.GetEditedAt() != nil {
+			edited = table.Instant(m.GetEditedAt().AsTime())
+		}
+		r.Value, err = c.results.Append(nil, table.Row{
+			table.Int64(channel), table.Int64(d.id), table.Int64(m.GetAuthorId()), table.String(m.GetContent()), table.Instant(chat.TimeOf(d.id)), edited,
+		})
+	}
+	return r, err
+}
+
+// refusal returns the record from which the loader makes a dead letter.
+func (c *codec) refusal(of *kgo.Record, stamp int64, cause error) *kgo.Record {
+	text := fmt.Sprintf("offset %d of topic %s: %v", of.Offset, of.Topic, cause)
+	return &kgo.Record{Topic: c.resultsTopic, Partition: of.Partition, Key: of.Key, Value: of.Value, Headers: []kgo.RecordHeader{
+		number(chat.SequenceHeader, stamp), {Key: chat.RefusedHeader, Value: []byte(text)},
+	}}
+}

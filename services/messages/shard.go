@@ -1,0 +1,250 @@
+package messages
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/internal/chat"
+	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/kafka"
+)
+
+// position is all that follows from a partition's records before an offset. It is the shard's checkpoint.
+type position struct {
+	Format  int    `json:"format"`
+	TopicID string `json:"topic_id"`
+	Offset  int64  `json:"offset"`
+	// Epoch is that of the last claim, and Held says that its owner has not released the shard.
+	Epoch int64 `json:"epoch"`
+	Held  bool  `json:"held"`
+	// Stamp and LastID are the highest so far.
+	Stamp  int64 `json:"stamp"`
+	LastID int64 `json:"last_id"`
+}
+
+var errReplaced = errors.New("another instance has claimed the shard")
+
+// shard is one epoch of owning a partition. One goroutine runs it, and others only read it and give it orders.
+type shard struct {
+	*Service
+	partition int32
+	// epoch is set before the shard is published to other goroutines.
+	epoch     int64
+	at, saved position
+	// listed holds, for some channels, a bucket that the store is known to list.
+	listed  *simplelru.LRU[int64, int32]
+	results *emitter
+
+	orders chan *order
+	// waiting holds the orders whose records are in the log, by offset.
+	waiting map[int64]*order
+	// ended is closed once the shard takes no more orders.
+	ended chan struct{}
+
+	// The watcher sets these. It has looked at the log before watched, and signals news.
+	watched, lease atomic.Int64
+	replaced       atomic.Bool
+	news           chan struct{}
+
+	// channels is guarded by the cache's lock, and nil once the shard has ended.
+	channels map[int64]*channel
+}
+
+const (
+	// batchWrites bounds the records that are appended, or applied, together.
+	batchWrites        = 500
+	maxOrders          = 4096
+	listedChannels     = 4096
+	checkpointInterval = time.Second
+)
+
+func (s *Service) newShard(partition int32) *shard {
+	listed, _ := simplelru.NewLRU[int64, int32](listedChannels, nil) // it fails only for a size below one
+	return &shard{
+		Service: s, partition: partition, listed: listed, results: &emitter{client: s.producer}, channels: map[int64]*channel{},
+		orders: make(chan *order, maxOrders), waiting: map[int64]*order{}, ended: make(chan struct{}), news: make(chan struct{}, 1),
+	}
+}
+
+// run claims the shard and serves it until ctx ends, or with once, only catches up.
+func (sh *shard) run(ctx context.Context, once bool) (err error) {
+	seat := &sh.seats[sh.partition]
+	stopServing := func() {
+		seat.serving.CompareAndSwap(sh, nil)
+		seat.claimed.CompareAndSwap(sh, nil)
+		sh.cache.drop(sh)
+	}
+	defer close(sh.ended)
+	defer stopServing()
+	if err := sh.claim(ctx); err != nil {
+		return err
+	}
+	work, stop := drain.Context(ctx)
+	defer stop()
+	if !once {
+		seat.failure.Store(nil)
+		seat.serving.Store(sh)
+		if err := sh.serve(ctx, work); err != nil {
+			return err
+		}
+	}
+	stopServing()
+	return sh.release(work)
+}
+
+// load reads the checkpoint, and holds it against what the log has.
+func (sh *shard) load(ctx context.Context, extent kafka.Extent) error {
+	text, err := sh.Store.Checkpoint(ctx, sh.partition)
+	if err != nil {
+		return err
+	}
+	start, end := extent.Start[sh.partition], extent.End[sh.partition]
+	if sh.at = (position{Format: format, TopicID: extent.ID}); text != "" {
+		err = json.Unmarshal([]byte(text), &sh.at)
+	}
+	switch sh.saved = sh.at; {
+	case sh.at.Format > format:
+		return fmt.Errorf("its checkpoint is in format %d, and this Sluice reads only up to %d; upgrade Sluice", sh.at.Format, format)
+	case err != nil:
+		return fmt.Errorf("read its checkpoint: %w", err)
+	case sh.at.TopicID == extent.ID && start <= sh.at.Offset && sh.at.Offset <= end:
+		return nil
+	}
+	gap := &kafka.GapError{Topic: sh.codec.logTopic, Partition: sh.partition, Offset: sh.at.Offset, Recreated: sh.at.TopicID != extent.ID}
+	if !sh.SkipGaps {
+		return fmt.Errorf("%w; the store may lack some writes: restore it, or set messages.skip_gaps to go on without them", gap)
+	}
+	sh.Logger.Warn("going on after a gap: "+gap.Error(), "shard", sh.partition)
+	sh.at.TopicID, sh.at.Offset, sh.at.Epoch, sh.at.Held = extent.ID, start, 0, true
+	// Writes after the checkpoint may be in the store, under stamps and ids up to the present.
+	sh.at.Stamp, sh.at.LastID = max(sh.at.Stamp, sh.Now().UnixMicro()), max(sh.at.LastID, chat.FirstID(sh.Now()))
+	return nil
+}
+
+func (sh *shard) mark(ctx context.Context, marker string) (offset int64, err error) {
+	r := sh.codec.owned(sh.partition, sh.epoch, sh.Now())
+	r.Headers = append(r.Headers, kgo.RecordHeader{Key: markerHeader, Value: []byte(marker)})
+	if err := sh.append(ctx, r); err != nil {
+		return 0, err
+	}
+	return r.Offset, nil
+}
+
+func (sh *shard) append(ctx context.Context, records ...*kgo.Record) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if err := sh.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return fmt.Errorf("write topic %s: %w", sh.codec.logTopic, err)
+	}
+	return nil
+}
+
+// claim voids all that earlier owners may yet append, waits until none of them answers, and applies the log.
+func (sh *shard) claim(ctx context.Context) error {
+	extent, err := sh.Kafka.Extent(ctx, chat.LogTopic)
+	if err == nil {
+		err = sh.load(ctx, extent)
+	}
+	if err != nil {
+		return err
+	}
+	offset, err := sh.mark(ctx, claimMarker)
+	if err != nil {
+		return err
+	}
+	sh.epoch = offset + 1
+	sh.watched.Store(offset + 1)
+	sh.seats[sh.partition].claimed.Store(sh)
+	if free := !sh.at.Held && sh.at.Offset == offset; !free && !sleep(ctx, leaseTime+leaseTime/10) { // clocks' rates differ a little
+		return ctx.Err()
+	}
+	return sh.catchUp(ctx, offset+1)
+}
+
+func (sh *shard) serve(ctx, work context.Context) error {
+	ticker := time.NewTicker(checkpointInterval)
+	defer ticker.Stop()
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			return nil
+		case first := <-sh.orders:
+			batch := []*order{first}
+			for len(batch) < batchWrites && len(sh.orders) > 0 {
+				batch = append(batch, <-sh.orders)
+			}
+			err = sh.obey(work, batch)
+		case <-sh.news:
+			if err = sh.catchUp(work, sh.watched.Load()); err == nil && sh.replaced.Load() {
+				err = errReplaced
+			}
+		case <-ticker.C:
+			err = sh.checkpoint(work)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// catchUp applies the log up to an offset.
+func (sh *shard) catchUp(ctx context.Context, to int64) error {
+	var batch []*kgo.Record
+	saved := time.Now()
+	for r, err := range sh.Kafka.Scan(ctx, kafka.Span{Topic: chat.LogTopic, TopicID: sh.at.TopicID, Partition: sh.partition, From: sh.at.Offset, To: to}) {
+		if err != nil {
+			return err
+		}
+		if batch = append(batch, r); len(batch) < batchWrites {
+			continue
+		}
+		if err, batch = sh.apply(ctx, batch), nil; err == nil && time.Since(saved) > checkpointInterval {
+			err, saved = sh.checkpoint(ctx), time.Now()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := sh.apply(ctx, batch); err != nil {
+		return err
+	}
+	sh.at.Offset = max(sh.at.Offset, to)
+	return nil
+}
+
+func (sh *shard) checkpoint(ctx context.Context) error {
+	if sh.at == sh.saved {
+		return nil
+	}
+	text, err := json.Marshal(sh.at)
+	if err == nil {
+		err = sh.results.flush()
+	}
+	if err == nil {
+		err = sh.Store.SaveCheckpoint(ctx, sh.partition, string(text), sh.at.Stamp)
+	}
+	if err == nil {
+		sh.saved = sh.at
+	}
+	return err
+}
+
+// release spares the next owner its wait, and the replay.
+func (sh *shard) release(ctx context.Context) error {
+	offset, err := sh.mark(ctx, releaseMarker)
+	if err == nil {
+		err = sh.catchUp(ctx, offset+1)
+	}
+	if err == nil {
+		err = sh.checkpoint(ctx)
+	}
+	return err
+}
