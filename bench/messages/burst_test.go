@@ -66,7 +66,7 @@ func BenchmarkBurst(b *testing.B) {
 		length time.Duration
 	}{{"warm-up", 0, 0, 10 * time.Second}, {"over-5s", 0, 0, 5 * time.Second}, {"at-once", 0, 0, time.Microsecond}, {"at-once-no-cache-5ms", -1, 5 * time.Millisecond, time.Microsecond}} {
 		store := &slowed{Store: stored, delay: setting.delay}
-		config.Store, config.CacheBytes = store, setting.cache
+		config.Store, config.CacheBytes = func(context.Context) (chat.Store, error) { return store, nil }, setting.cache
 		service, err := messages.Open(b.Context(), config)
 		bench.Must(b, err)
 		ctx, stop := context.WithCancel(b.Context())

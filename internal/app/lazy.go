@@ -17,6 +17,9 @@ func (l *lazy[T]) get(ctx context.Context) (T, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.opened {
+		if err := ctx.Err(); err != nil { // it may have waited behind many that failed slowly
+			return l.value, err
+		}
 		value, err := l.open(ctx)
 		if err != nil {
 			return value, err

@@ -9,7 +9,9 @@ import (
 	"net/url"
 	"strings"
 
+	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/messages"
 )
@@ -27,18 +29,15 @@ func (n *node) openMessages(ctx context.Context) (*messages.Service, error) {
 		Partitions: int32(m.Partitions), Retention: m.Retention, Advertise: cmp.Or(m.Advertise, n.url), CacheBytes: m.CacheBytes,
 		ChannelQueries: m.ChannelQueries, Queries: m.Queries, SkipGaps: m.SkipGaps, Logger: n.Logger,
 	}
-	s, err := n.store.get(ctx)
-	if err != nil {
-		return nil, err
-	}
+	config.Store, config.NextStore = messageStore(n.store.get), messageStore(n.nextStore.get)
+	var err error
 	if len(n.config.Kafka.Brokers) > 0 {
-		config.Group = s.Identity()
+		if config.Group, err = n.messagesGroup(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if at, err := url.Parse(config.Advertise); err == nil && config.Group != "" && net.ParseIP(at.Hostname()).IsUnspecified() {
 		return nil, errors.New("this instance listens on every address; set messages.advertise to the URL at which the others reach it")
-	}
-	if config.Store, err = s.Messages(ctx); err != nil {
-		return nil, err
 	}
 	if config.Kafka, config.Registry, err = n.streams(ctx); err != nil {
 		return nil, err
@@ -49,6 +48,29 @@ func (n *node) openMessages(ctx context.Context) (*messages.Service, error) {
 	}
 	n.atClose(infallible(service.Close))
 	return service, n.metrics.Register(service)
+}
+
+// messagesGroup is the same on any CQL cluster, so that instances stay together while messages move between two.
+func (n *node) messagesGroup(ctx context.Context) (string, error) {
+	if len(n.config.Store.Hosts) > 0 {
+		return "cql", nil
+	}
+	s, err := n.store.get(ctx)
+	if err != nil {
+		return "", err
+	}
+	return s.Identity(), nil
+}
+
+func messageStore(open func(context.Context) (store.Features, error)) func(context.Context) (chat.Store, error) {
+	opened := &lazy[chat.Store]{open: func(ctx context.Context) (chat.Store, error) {
+		s, err := open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return s.Messages(ctx)
+	}}
+	return opened.get
 }
 
 func (n *node) messagesUnit() unit {

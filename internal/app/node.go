@@ -20,6 +20,7 @@ import (
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/analyze"
+	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/capture"
@@ -44,11 +45,12 @@ var Analyzer = sync.OnceValues(func() (sql.Analyzer, error) { return analyze.New
 type node struct {
 	Options
 	*backends
-	loaded   atomic.Pointer[version]
-	ingest   lazy[*ingest.Service]
-	features lazy[*features.Service]
-	messages lazy[*messages.Service]
-	seat     lazy[string]
+	loaded    atomic.Pointer[version]
+	ingest    lazy[*ingest.Service]
+	features  lazy[*features.Service]
+	messages  lazy[*messages.Service]
+	nextStore lazy[store.Features]
+	seat      lazy[string]
 	// url is the server's, and metrics has the collectors that belong to this node rather than the process.
 	url     string
 	metrics *prometheus.Registry
@@ -75,7 +77,7 @@ type version struct {
 func newNode(options Options, p *project.Project, faults fault.List, data folder) *node {
 	n := &node{Options: options, backends: newBackends(p.Config, data, options.Logger), catchingUp: semaphore.NewWeighted(1), loadedSchemas: map[string]string{}}
 	n.ingest.open, n.features.open, n.seat.open = n.openIngest, n.openFeatures, data.seat
-	n.messages.open, n.metrics = n.openMessages, prometheus.NewRegistry()
+	n.messages.open, n.nextStore.open, n.metrics = n.openMessages, n.openNextStore, prometheus.NewRegistry()
 	n.loaded.Store(n.newVersion(p, faults))
 	return n
 }

@@ -46,7 +46,12 @@ func (n *node) reload(ctx context.Context, roles roleSet) error {
 	if err != nil {
 		return err
 	}
-	if !reflect.DeepEqual(connections(p.Config), connections(n.config)) {
+	edited := connections(p.Config)
+	if was := n.config.Messages; was != nil && was.NextStore == nil && edited.Messages != nil { // one may be added at any time
+		edited.Messages = new(*edited.Messages)
+		edited.Messages.NextStore = nil
+	}
+	if !reflect.DeepEqual(edited, connections(n.config)) {
 		n.Logger.Warn("sluice.yaml changes an address, a back end or messages, which takes effect when `sluice up` next starts")
 	}
 	if err := n.adopt(ctx, p, roles); err != nil {

@@ -45,6 +45,7 @@ func (s *server) routes(roles roleSet) http.Handler {
 	control.Features.Handle(mux, s.getFeatures)
 	control.Refill.Handle(mux, s.refill)
 	control.History.Handle(mux, s.featureHistory)
+	control.Migration.Handle(mux, s.migration)
 	control.Letters.Handle(mux, s.letters)
 	control.Settle.Handle(mux, s.settle)
 

@@ -51,30 +51,35 @@ type Store interface {
 
 // Message is a message in a known channel.
 type Message struct {
-	ID, Author int64
-	Content    string
+	ID      int64  `json:"id"`
+	Author  int64  `json:"author,omitempty"`
+	Content string `json:"content,omitempty"`
 	// Edited is 0 or a time, and Stamp that of the write. Both count microseconds since the Unix epoch.
-	Edited, Stamp int64
+	Edited int64 `json:"edited,omitempty"`
+	Stamp  int64 `json:"stamp"`
 }
 
-// Writes are to one channel.
+// Writes are to one channel. Their JSON is stored in MirrorTopic.
 type Writes struct {
-	Channel  int64
-	Messages []Message
+	Channel  int64     `json:"channel"`
+	Messages []Message `json:"messages,omitempty"`
 	// Deletes use only the ID and the Stamp.
-	Deletes []Message
-	Nonces  []Nonce
+	Deletes []Message `json:"deletes,omitempty"`
+	Nonces  []Nonce   `json:"nonces,omitempty"`
+	// Made, if set, is the time from which a Movable counts the nonces' life.
+	Made int64 `json:"made,omitempty"`
 	// Buckets are to be listed, and keep any holes that they have.
-	Buckets []int32
+	Buckets []int32 `json:"buckets,omitempty"`
 	// Holed are to be listed with exactly these holes, as of HoleStamp.
-	Holed     []Bucket
-	HoleStamp int64
+	Holed     []Bucket `json:"holed,omitempty"`
+	HoleStamp int64    `json:"hole_stamp,omitempty"`
 }
 
 // Nonce says which message an author created with it.
 type Nonce struct {
-	Author, Message int64
-	Text            string
+	Author  int64  `json:"author"`
+	Message int64  `json:"message"`
+	Text    string `json:"text"`
 }
 
 // Range is the messages from Low to High, both included, that lie in some buckets.
@@ -89,9 +94,9 @@ type Range struct {
 
 // Bucket is ten days of a channel that have, or had, messages.
 type Bucket struct {
-	Number int32
+	Number int32 `json:"number"`
 	// Holes are in order and apart.
-	Holes []Hole
+	Holes []Hole `json:"holes"`
 }
 
 // Hole is a range of ids, both ends included, that has no message. About so many were deleted in it.

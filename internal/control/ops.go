@@ -25,11 +25,20 @@ const (
 	Features Op[FeaturesRequest, Rows]        = "features"
 	Refill   Op[RefillRequest, string]        = "refill"
 	History  Op[HistoryRequest, Rows]         = "history"
+
+	Migration Op[MigrationRequest, messages.Migration] = "migration"
 )
 
 // Target names a source, topic, model or export as a user would.
 type Target struct {
 	Name string `json:"name"`
+}
+
+// MigrationRequest asks how the messages' move to another store stands. With a Phase, it sets that first.
+type MigrationRequest struct {
+	Phase messages.Phase `json:"phase,omitempty"`
+	// Shadow is the fraction of reads to compare, or 0 to keep it.
+	Shadow float64 `json:"shadow,omitempty"`
 }
 
 // QueryRequest holds one GoogleSQL query.

@@ -33,6 +33,9 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 		p.incomplete = !ok && len(p.Sources) == 0
 	}
 	p.Listen, p.Store.Keyspace = cmp.Or(p.Listen, DefaultListen), cmp.Or(p.Store.Keyspace, "sluice")
+	if m := p.Messages; m != nil && m.NextStore != nil {
+		m.NextStore.Keyspace = cmp.Or(m.NextStore.Keyspace, p.Store.Keyspace)
+	}
 }
 
 func (c *Config) read(f *document.Fields) {
@@ -43,7 +46,9 @@ func (c *Config) read(f *document.Fields) {
 	f.Get("store").Fields(c.Store.read)
 	if messages := f.Get("messages"); f.Has("messages") {
 		c.Messages = &Messages{}
-		messages.Fields(c.Messages.read)
+		if messages.Fields(c.Messages.read); c.Messages.NextStore != nil && len(c.Store.Hosts) == 0 {
+			messages.Faultf("next_store needs store.hosts, since messages move only between CQL clusters")
+		}
 	}
 	c.DatasetPrefix = matching(f.Get("dataset_prefix"), "a letter and then at most 63 letters, digits or underscores", datasetPrefix)
 	c.TopicPrefix = matching(f.Get("topic_prefix"), "a letter or digit and then at most 63 of those, dots, hyphens or underscores", topicPrefix)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gocql/gocql"
@@ -17,8 +18,9 @@ import (
 // CassandraCluster is some nodes of a test's own, on 127.0.0.1 and the loopback addresses after it.
 type CassandraCluster struct {
 	// Hosts are the nodes' host:port.
-	Hosts []string
-	nodes []*exec.Cmd
+	Hosts   []string
+	nodes   []*exec.Cmd
+	options CassandraOptions
 }
 
 // CassandraOptions say how a cluster differs from the shared node.
@@ -89,6 +91,7 @@ write_request_timeout: 10s
 		c.nodes, logs = append(c.nodes, node), append(logs, log.Name())
 		t.Cleanup(func() { c.Kill(i) })
 	}
+	c.options = o
 	for i, host := range c.Hosts {
 		check := func() error { return knowsPeers(host, o) }
 		if err := poll(check); err != nil && poll(check) != nil { // several that start at once take long
@@ -123,4 +126,21 @@ func knowsPeers(host string, o CassandraOptions) error {
 func (c *CassandraCluster) Kill(node int) {
 	_ = c.nodes[node].Process.Kill() // it may have ended already
 	_ = c.nodes[node].Wait()         // which reports the signal
+}
+
+// Restart stops a node in order, and starts it again with its data.
+func (c *CassandraCluster) Restart(t testing.TB, node int) {
+	t.Helper()
+	old := c.nodes[node]
+	if err := old.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	_ = old.Wait() // which reports the signal
+	again := exec.Command(old.Path, old.Args[1:]...)
+	again.Env = old.Env
+	if err := again.Start(); err != nil {
+		t.Fatal(err)
+	}
+	c.nodes[node] = again
+	Eventually(t, func() error { return knowsPeers(c.Hosts[node], c.options) })
 }

@@ -173,14 +173,14 @@ func (sh *shard) lookUp(ctx context.Context, b *channelBatch) (k known, err erro
 	if len(edited)+len(imported) == 0 {
 		return k, nil
 	}
-	live, err := sh.Store.Lookup(ctx, b.id, append(edited, imported...))
+	live, err := sh.store.Lookup(ctx, b.id, append(edited, imported...))
 	for _, m := range live {
 		k.live[m.ID] = m
 	}
 	if err != nil || len(imported) == 0 {
 		return k, err
 	}
-	deleted, err := sh.Store.Deleted(ctx, b.id, imported)
+	deleted, err := sh.store.Deleted(ctx, b.id, imported)
 	for _, id := range deleted {
 		k.deleted[id] = true
 	}
@@ -239,7 +239,7 @@ func (sh *shard) applyChannel(ctx context.Context, b *channelBatch) error {
 	if err := sh.makeRoom(ctx, b.id, imported, last); err != nil {
 		return err
 	}
-	if err := sh.Store.Write(ctx, w); err != nil {
+	if err := sh.store.Write(ctx, w); err != nil {
 		return err
 	}
 	sh.cache.settle(c)

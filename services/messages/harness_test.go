@@ -64,7 +64,8 @@ type site struct {
 
 func newSite(t *testing.T, real bool) *site {
 	s := &site{T: t, store: &hooked{}}
-	s.config = messages.Config{Partitions: 2, Registry: avrotest.NewRegistry(), Store: s.store, Logger: testenv.Logger(t)}
+	s.config = messages.Config{Partitions: 2, Registry: avrotest.NewRegistry(), Logger: testenv.Logger(t)}
+	s.config.Store = func(context.Context) (chat.Store, error) { return s.store, nil }
 	s.config.Now = func() time.Time { return time.Now().Add(-time.Duration(s.behind.Load())) }
 	var db store.Features
 	var err error

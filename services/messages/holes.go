@@ -33,7 +33,7 @@ func (sh *shard) makeRoom(ctx context.Context, channel int64, ids []int64, stamp
 	if len(ids) == 0 {
 		return nil
 	}
-	buckets, err := sh.Store.Buckets(ctx, channel)
+	buckets, err := sh.store.Buckets(ctx, channel)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (sh *shard) makeRoom(ctx context.Context, channel int64, ids []int64, stamp
 		}
 		w.Holed = append(w.Holed, withFewHoles(b))
 	}
-	return sh.Store.Write(ctx, w)
+	return sh.store.Write(ctx, w)
 }
 
 func withFewHoles(b chat.Bucket) chat.Bucket {
@@ -72,7 +72,7 @@ func (sh *shard) noteHoles(ctx context.Context, channel int64, deletes []chat.Me
 	if len(ids) == 0 {
 		return nil
 	}
-	buckets, err := sh.Store.Buckets(ctx, channel)
+	buckets, err := sh.store.Buckets(ctx, channel)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (sh *shard) noteHoles(ctx context.Context, channel int64, deletes []chat.Me
 			w.Holed = append(w.Holed, b)
 		}
 	}
-	return sh.Store.Write(ctx, w)
+	return sh.store.Write(ctx, w)
 }
 
 // widen gives each of a bucket's deleted ids, which are in order, the hole between its neighbours.
@@ -97,12 +97,12 @@ func (sh *shard) widen(ctx context.Context, channel int64, b chat.Bucket, delete
 	found := map[int64]chat.Hole{} // by their low ends
 	for len(deleted) > 0 {
 		// The messages from the one before the first id on, as far as the one after the last if that is near.
-		before, err := sh.scan(ctx, chat.Range{Channel: channel, Low: low, High: deleted[0], Limit: 1}, only)
+		before, err := scan(ctx, sh.store, chat.Range{Channel: channel, Low: low, High: deleted[0], Limit: 1}, only)
 		if err != nil {
 			return b, err
 		}
 		limit := min(len(deleted), neighbours)
-		after, err := sh.scan(ctx, chat.Range{Channel: channel, Low: deleted[0] + 1, High: high, Oldest: true, Limit: limit}, only)
+		after, err := scan(ctx, sh.store, chat.Range{Channel: channel, Low: deleted[0] + 1, High: high, Oldest: true, Limit: limit}, only)
 		if err != nil {
 			return b, err
 		}

@@ -56,6 +56,9 @@ func (s *Service) keep(ctx context.Context, partition int32) {
 		if ctx.Err() != nil {
 			return
 		}
+		if err == nil || errors.Is(err, errNextStage) {
+			continue
+		}
 		if s.seats[partition].failure.Store(&err); err.Error() != told && !errors.Is(err, errReplaced) {
 			told = err.Error()
 			s.Logger.Error(told, "role", "messages", "shard", partition)
@@ -79,7 +82,7 @@ func (s *Service) CatchUp(ctx context.Context) error {
 			sh := s.newShard(partition)
 			err := sh.load(ctx, extent)
 			if err == nil && sh.at.Offset < extent.End[partition] {
-				err = sh.run(ctx, true)
+				err = s.newShard(partition).run(ctx, true)
 			}
 			if err != nil {
 				return fmt.Errorf("shard %d of the messages: %w", partition, err)

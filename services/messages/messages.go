@@ -40,7 +40,7 @@ type Config struct {
 	// Partitions and Retention are the topics'.
 	Partitions int32
 	Retention  time.Duration
-	// Group names the store, which all the instances share. With none there is one instance, which owns every shard.
+	// Group is the same for all the instances that share a store. With none there is one instance, which owns every shard.
 	Group string
 	// Advertise is the URL at which the other instances, and clients, reach this one.
 	Advertise string
@@ -53,9 +53,10 @@ type Config struct {
 
 	Kafka    *kafka.Cluster
 	Registry avro.Registry
-	Store    chat.Store
-	Logger   *slog.Logger
-	// Now is the clock for ids and stamps, and time.Now if nil.
+	// Store and NextStore return what the settings name, and open it at first. The phase says which is used.
+	Store, NextStore func(context.Context) (chat.Store, error)
+	Logger           *slog.Logger
+	// Now is the clock for ids and edits, and time.Now if nil.
 	Now func() time.Time
 }
 
@@ -69,6 +70,9 @@ type Service struct {
 	traffic  traffic
 	owners   owners
 	peers    *http.Client
+	stages   stages
+	// followers serve the secondary store. A shard does not wait for its own, since that store may hang.
+	followers sync.WaitGroup
 
 	// seats has one entry for each partition.
 	seats []seat
@@ -88,7 +92,8 @@ type seat struct {
 func ensureTopics(ctx context.Context, cfg Config) error {
 	return cfg.Kafka.Ensure(ctx,
 		kafka.Topic{Name: chat.LogTopic, Partitions: cfg.Partitions, Retention: cfg.Retention},
-		kafka.Topic{Name: chat.ResultsTopic, Partitions: cfg.Partitions, Retention: cfg.Retention})
+		kafka.Topic{Name: chat.ResultsTopic, Partitions: cfg.Partitions, Retention: cfg.Retention},
+		kafka.Topic{Name: chat.PhasesTopic, Partitions: 1})
 }
 
 // Open prepares an instance, which owns no shard until it runs. The caller closes it.
@@ -101,7 +106,6 @@ func Open(ctx context.Context, cfg Config) (s *Service, err error) {
 		Config: cfg, cache: newCache(cmp.Or(cfg.CacheBytes, 256<<20)), queries: semaphore.NewWeighted(int64(cfg.Queries)),
 		seats: make([]seat, cfg.Partitions), peers: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}},
 	}
-	s.Store = counted{cfg.Store, &s.traffic}
 	if err = ensureTopics(ctx, cfg); err == nil {
 		s.codec, err = newCodec(ctx, cfg)
 	}
@@ -135,6 +139,7 @@ func (s *Service) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	running.Go(func() { s.watch(watching) })
+	running.Go(func() { s.followStages(watching) })
 	keepers := map[int32]*keeper{}
 	for ctx.Err() == nil {
 		now := share()
@@ -147,6 +152,7 @@ func (s *Service) Run(ctx context.Context) error {
 	s.reassign(ctx, keepers, nil)
 	stopWatching()
 	running.Wait()
+	s.followers.Wait()
 	return nil
 }
 

@@ -18,6 +18,8 @@ type order struct {
 	caller context.Context
 	// twins are the orders of the same batch that repeat its nonce.
 	twins []*order
+	// taken says that the shard has begun on it.
+	taken bool
 
 	done    chan struct{}
 	message *sluicev1.Message
@@ -61,8 +63,11 @@ func (sh *shard) submit(ctx context.Context, w write) (*sluicev1.Message, error)
 	case <-o.done:
 		return o.message, o.err
 	default:
-		return nil, connect.NewError(connect.CodeUnavailable, errors.New("the channel's shard stopped, and the write may or may not have happened; send it again"))
 	}
+	if !o.taken {
+		return nil, errUnproven
+	}
+	return nil, connect.NewError(connect.CodeUnavailable, errors.New("the channel's shard stopped, and the write may or may not have happened; send it again"))
 }
 
 // obey appends a batch to the log, and applies the log as far as that.
@@ -80,7 +85,7 @@ func (sh *shard) obey(ctx context.Context, batch []*order) error {
 		case opEdit:
 			o.Edited = now.UnixMicro()
 		}
-		records[i] = sh.codec.owned(sh.partition, sh.epoch, now)
+		records[i] = sh.codec.owned(sh.partition, sh.epoch)
 		if err := sh.codec.encode(records[i], o.write); err != nil {
 			return err
 		}
@@ -107,6 +112,7 @@ func (sh *shard) withoutRepeats(ctx context.Context, batch []*order) ([]*order, 
 	var kept, asked []*order
 	first := map[use]*order{}
 	for _, o := range batch {
+		o.taken = true
 		switch u := (use{o.channel, o.Author, o.nonce}); {
 		case o.caller.Err() != nil:
 		case first[u] != nil:
@@ -118,10 +124,10 @@ func (sh *shard) withoutRepeats(ctx context.Context, batch []*order) ([]*order, 
 		}
 	}
 	err := inParallel(ctx, asked, func(ctx context.Context, o *order) (err error) {
-		if o.ID, err = sh.Store.Nonce(ctx, o.channel, o.Author, o.nonce); err != nil || o.ID == 0 {
+		if o.ID, err = sh.store.Nonce(ctx, o.channel, o.Author, o.nonce); err != nil || o.ID == 0 {
 			return err
 		}
-		found, err := sh.Store.Lookup(ctx, o.channel, []int64{o.ID})
+		found, err := sh.store.Lookup(ctx, o.channel, []int64{o.ID})
 		switch {
 		case err != nil:
 		case !sh.proven():

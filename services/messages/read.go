@@ -23,6 +23,7 @@ var (
 
 // read answers as of some instant during the call.
 func (sh *shard) read(ctx context.Context, channel int64, q question) (found []*sluicev1.Message, err error) {
+	sh.shadow(channel, q)
 	found, cached := sh.cache.lookUp(sh, channel, q)
 	if !cached {
 		if found, err = sh.share(ctx, channel, q); err != nil {
@@ -96,13 +97,13 @@ func (sh *shard) work(ctx context.Context, c *channel, q question) ([]*sluicev1.
 		}
 		var stored []chat.Message
 		if missing.Low == missing.High {
-			stored, err = sh.Store.Lookup(ctx, c.id, []int64{missing.Low})
+			stored, err = sh.store.Lookup(ctx, c.id, []int64{missing.Low})
 		} else {
 			if !listed {
-				buckets, err = sh.Store.Buckets(ctx, c.id)
+				buckets, err = sh.store.Buckets(ctx, c.id)
 			}
 			if listed = true; err == nil {
-				stored, err = sh.scan(ctx, missing, buckets)
+				stored, err = scan(ctx, sh.store, missing, buckets)
 			}
 		}
 		if err != nil {

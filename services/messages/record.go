@@ -106,8 +106,8 @@ func number(key string, n int64) kgo.RecordHeader {
 }
 
 // owned returns a record of the log that has only an owner's headers.
-func (c *codec) owned(partition int32, epoch int64, now time.Time) *kgo.Record {
-	return &kgo.Record{Topic: c.logTopic, Partition: partition, Timestamp: now, Headers: []kgo.RecordHeader{number(formatHeader, format), number(epochHeader, epoch)}}
+func (c *codec) owned(partition int32, epoch int64) *kgo.Record {
+	return &kgo.Record{Topic: c.logTopic, Partition: partition, Headers: []kgo.RecordHeader{number(formatHeader, format), number(epochHeader, epoch)}}
 }
 
 func timestamp(micros int64) table.Value {

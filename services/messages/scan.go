@@ -38,7 +38,7 @@ func runs(q chat.Range, buckets []chat.Bucket) (all []chat.Range) {
 
 // scan reads a range in few queries. Each takes more buckets than the last, since a channel that
 // had too little in one is likely to be quiet in the next.
-func (s *Service) scan(ctx context.Context, q chat.Range, buckets []chat.Bucket) (found []chat.Message, err error) {
+func scan(ctx context.Context, store chat.Store, q chat.Range, buckets []chat.Bucket) (found []chat.Message, err error) {
 	const growth, mostBuckets = 10, 100 // the latter is ScyllaDB's limit
 	all, width := runs(q, buckets), 1
 	if !q.Oldest {
@@ -52,7 +52,7 @@ func (s *Service) scan(ctx context.Context, q chat.Range, buckets []chat.Bucket)
 		for ; len(rest) > 0 && len(found) < q.Limit; width = min(width*growth, mostBuckets) {
 			n := min(width, len(rest))
 			run.Buckets, run.Limit, rest = rest[:n], q.Limit-len(found), rest[n:]
-			more, err := s.Store.Scan(ctx, run)
+			more, err := store.Scan(ctx, run)
 			if err != nil {
 				return nil, err
 			}

@@ -38,6 +38,11 @@ type shard struct {
 	// epoch is set before the shard is published to other goroutines.
 	epoch     int64
 	at, saved position
+	// stage and store are set likewise. mirror is the store too, while there is a secondary.
+	stage    stage
+	store    chat.Store
+	mirror   *mirror
+	shadowed chan shadowRead
 	// listed holds, for some channels, a bucket that the store is known to list.
 	listed  *simplelru.LRU[int64, int32]
 	results *emitter
@@ -70,10 +75,11 @@ func (s *Service) newShard(partition int32) *shard {
 	return &shard{
 		Service: s, partition: partition, listed: listed, results: &emitter{client: s.producer}, channels: map[int64]*channel{},
 		orders: make(chan *order, maxOrders), waiting: map[int64]*order{}, ended: make(chan struct{}), news: make(chan struct{}, 1),
+		shadowed: make(chan shadowRead, 16),
 	}
 }
 
-// run claims the shard and serves it until ctx ends, or with once, only catches up.
+// run claims the shard and serves it until ctx ends or another stage is due, or with once, only catches up.
 func (sh *shard) run(ctx context.Context, once bool) (err error) {
 	seat := &sh.seats[sh.partition]
 	stopServing := func() {
@@ -91,6 +97,12 @@ func (sh *shard) run(ctx context.Context, once bool) (err error) {
 	if !once {
 		seat.failure.Store(nil)
 		seat.serving.Store(sh)
+		if sh.mirror != nil {
+			following, stop := context.WithCancel(ctx)
+			defer stop()
+			sh.followers.Go(func() { sh.mirror.follow(following) })
+			sh.followers.Go(func() { sh.compareShadows(following) })
+		}
 		if err := sh.serve(ctx, work); err != nil {
 			return err
 		}
@@ -99,9 +111,12 @@ func (sh *shard) run(ctx context.Context, once bool) (err error) {
 	return sh.release(work)
 }
 
-// load reads the checkpoint, and holds it against what the log has.
+// load finds the store and reads the checkpoint, which it holds against what the log has.
 func (sh *shard) load(ctx context.Context, extent kafka.Extent) error {
-	text, err := sh.Store.Checkpoint(ctx, sh.partition)
+	if err := sh.openStore(ctx); err != nil {
+		return err
+	}
+	text, err := sh.store.Checkpoint(ctx, sh.partition)
 	if err != nil {
 		return err
 	}
@@ -129,7 +144,7 @@ func (sh *shard) load(ctx context.Context, extent kafka.Extent) error {
 }
 
 func (sh *shard) mark(ctx context.Context, marker string) (offset int64, err error) {
-	r := sh.codec.owned(sh.partition, sh.epoch, sh.Now())
+	r := sh.codec.owned(sh.partition, sh.epoch)
 	r.Headers = append(r.Headers, kgo.RecordHeader{Key: markerHeader, Value: []byte(marker)})
 	if err := sh.append(ctx, r); err != nil {
 		return 0, err
@@ -137,11 +152,11 @@ func (sh *shard) mark(ctx context.Context, marker string) (offset int64, err err
 	return r.Offset, nil
 }
 
-func (sh *shard) append(ctx context.Context, records ...*kgo.Record) error {
+func (s *Service) append(ctx context.Context, records ...*kgo.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	if err := sh.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("write topic %s: %w", sh.codec.logTopic, err)
+	if err := s.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return fmt.Errorf("write topic %s: %w", records[0].Topic, err)
 	}
 	return nil
 }
@@ -165,7 +180,13 @@ func (sh *shard) claim(ctx context.Context) error {
 	if free := !sh.at.Held && sh.at.Offset == offset; !free && !sleep(ctx, leaseTime+leaseTime/10) { // clocks' rates differ a little
 		return ctx.Err()
 	}
-	return sh.catchUp(ctx, offset+1)
+	if err := sh.confirmStage(ctx); err != nil {
+		return err
+	}
+	if err := sh.catchUp(ctx, offset+1); err != nil {
+		return err
+	}
+	return sh.announceStage(ctx)
 }
 
 func (sh *shard) serve(ctx, work context.Context) error {
@@ -187,6 +208,9 @@ func (sh *shard) serve(ctx, work context.Context) error {
 				err = errReplaced
 			}
 		case <-ticker.C:
+			if sh.dueForNextStage() {
+				return nil
+			}
 			err = sh.checkpoint(work)
 		}
 		if err != nil {
@@ -229,7 +253,7 @@ func (sh *shard) checkpoint(ctx context.Context) error {
 		err = sh.results.flush()
 	}
 	if err == nil {
-		err = sh.Store.SaveCheckpoint(ctx, sh.partition, string(text), sh.at.Stamp)
+		err = sh.store.SaveCheckpoint(ctx, sh.partition, string(text), sh.at.Stamp)
 	}
 	if err == nil {
 		sh.saved = sh.at

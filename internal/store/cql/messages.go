@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gocql/gocql"
 
 	"example.com/sluice/internal/chat"
+	"example.com/sluice/internal/migration"
 	"example.com/sluice/internal/store"
 )
 
@@ -22,6 +24,7 @@ var messageTables = []ownTable{
 	{"sluice_message_nonces", "nonce", fmt.Sprintf(`(channel_id bigint, author_id bigint, nonce text, message_id bigint,
 		PRIMARY KEY ((channel_id, author_id, nonce))) WITH default_time_to_live = %.0f`, chat.NonceLife.Seconds())},
 	{"sluice_message_shards", "document", `(shard int PRIMARY KEY, document text)`},
+	{migration.Table, "round", `(round text, name text, document text, PRIMARY KEY (round, name))`},
 }
 
 const (
@@ -30,6 +33,8 @@ const (
 )
 
 type messages struct{ *Store }
+
+var _ chat.Movable = messages{}
 
 // Messages implements store.Features.
 func (s *Store) Messages(ctx context.Context) (chat.Store, error) {
@@ -49,9 +54,13 @@ func (s messages) Write(ctx context.Context, w chat.Writes) error {
 		add(m.Stamp, `INSERT INTO sluice_message_deletes (channel_id, bucket, message_id) VALUES (?, ?, ?)`, w.Channel, chat.BucketOf(m.ID), m.ID)
 		add(m.Stamp, `DELETE FROM messages WHERE channel_id = ? AND bucket = ? AND message_id = ?`, w.Channel, chat.BucketOf(m.ID), m.ID)
 	}
+	life := chat.NonceLife
+	if w.Made != 0 {
+		life = max(time.Second, life-time.Since(time.UnixMicro(w.Made)))
+	}
 	for _, n := range w.Nonces {
-		add(chat.TimeOf(n.Message).UnixMicro(), `INSERT INTO sluice_message_nonces (channel_id, author_id, nonce, message_id) VALUES (?, ?, ?, ?)`,
-			w.Channel, n.Author, n.Text, n.Message)
+		add(chat.TimeOf(n.Message).UnixMicro(), `INSERT INTO sluice_message_nonces (channel_id, author_id, nonce, message_id) VALUES (?, ?, ?, ?) USING TTL ?`,
+			w.Channel, n.Author, n.Text, n.Message, int(life.Seconds()))
 	}
 	for _, bucket := range w.Buckets {
 		add(1, `INSERT INTO sluice_message_buckets (channel_id, bucket) VALUES (?, ?)`, w.Channel, bucket) // which nothing ever deletes
@@ -142,4 +151,17 @@ func (s messages) Checkpoint(ctx context.Context, shard int32) (text string, err
 
 func (s messages) SaveCheckpoint(ctx context.Context, shard int32, text string, stamp int64) error {
 	return s.query(ctx, `INSERT INTO sluice_message_shards (shard, document) VALUES (?, ?)`, shard, text).WithTimestamp(stamp).Exec()
+}
+
+func (s messages) SaveNote(ctx context.Context, round, name, document string) error {
+	return s.query(ctx, `INSERT INTO `+migration.Table+` (round, name, document) VALUES (?, ?, ?)`, round, name, document).Exec()
+}
+
+func (s messages) Notes(ctx context.Context, round, prefix string) (map[string]string, error) {
+	notes := map[string]string{}
+	rows := s.query(ctx, `SELECT name, document FROM `+migration.Table+` WHERE round = ? AND name >= ? AND name < ?`, round, prefix, prefix+"~").Iter()
+	for name, document := "", ""; rows.Scan(&name, &document); {
+		notes[name] = document
+	}
+	return notes, rows.Close()
 }

@@ -1,0 +1,121 @@
+package migrate
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/gocql/gocql"
+	"golang.org/x/sync/errgroup"
+)
+
+// A batch has rows of one partition, which a cluster applies as one write. An entry is never divided.
+const batchStatements, batchBytes = 100, 64 << 10
+
+func (j *job) writer() writer { return writer{j.theirs.name, j.from, j.keyspace} }
+
+func (j *job) send(ctx context.Context, statements []statement) error {
+	if len(statements) == 1 {
+		return j.target.exec(ctx, string(statements[0].text), statements[0].args...)
+	}
+	batch := j.target.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx)
+	text := ""
+	for _, s := range statements {
+		if string(s.text) != text {
+			text = string(s.text)
+		}
+		batch.Query(text, s.args...)
+	}
+	return j.target.insist(ctx, never, func() error { return j.target.session.ExecuteBatch(batch) })
+}
+
+func (j *job) write(ctx context.Context, entries []*entry) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsPerWorker)
+	w, partitionKeys := j.writer(), j.from.partitionKeys
+	for len(entries) > 0 && ctx.Err() == nil {
+		var batch []statement
+		partition, size := entries[0].keys[:partitionKeys], 0
+		for len(entries) > 0 && len(batch) < batchStatements && size < batchBytes && sameKeys(partition, entries[0].keys[:partitionKeys]) {
+			before := len(batch)
+			batch, entries = w.copying(batch, entries[0]), entries[1:]
+			for _, s := range batch[before:] {
+				size += s.size
+			}
+		}
+		group.Go(func() error { return j.send(ctx, batch) })
+	}
+	if err := group.Wait(); err != nil || len(entries) == 0 {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// copy saves its place after each page, so also within a partition.
+func (j *job) copy(ctx context.Context, s *span) error {
+	c := &cursor{side: j.ours, low: s.Low, high: s.High, state: s.State, rows: s.firstPage()}
+	for !c.done {
+		entries, err := j.next(ctx, c)
+		if err == nil {
+			err = j.write(ctx, entries)
+		}
+		var found Tally
+		if err == nil {
+			err = j.readBack(ctx, entries, s.Rows == 0, &found)
+		}
+		if err != nil {
+			return err
+		}
+		if len(entries) > 0 {
+			s.At = entries[len(entries)-1].token - 1
+		}
+		found.Rows, s.State, s.Done = j.count(entries), c.state, c.done
+		s.add(found)
+		if err := j.save(ctx, s, found.Rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// count leaves out the static cells of partitions, which come again in each page.
+func (j *job) count(entries []*entry) (rows int64) {
+	for _, e := range entries {
+		if len(e.keys) == len(j.from.keys) {
+			rows++
+		}
+	}
+	return rows
+}
+
+// next reads a page of the source within the cap on the rate.
+func (j *job) next(ctx context.Context, c *cursor) ([]*entry, error) {
+	most := mostPageRows
+	if j.Rate > 0 {
+		most = max(1, j.Rate/j.Workers/2)
+	}
+	entries, err := c.next(ctx, most)
+	if err == nil && !sleep(ctx, j.rows.ReserveN(time.Now(), int(j.count(entries))).Delay()) {
+		err = ctx.Err()
+	}
+	return entries, err
+}
+
+// readBack compares a sample of what was written, which takes in the first entry of every span.
+func (j *job) readBack(ctx context.Context, entries []*entry, first bool, found *Tally) error {
+	var suspects [][]raw
+	for i, e := range entries {
+		if rand.Float64() >= j.Sample && (!first || i > 0) {
+			continue
+		}
+		copied, err := j.theirs.lookUp(ctx, e.keys)
+		if err != nil {
+			return err
+		}
+		if found.Compared++; len(j.differences(e, copied)) > 0 {
+			suspects = append(suspects, slices.Clone(e.keys))
+		}
+	}
+	return j.settle(ctx, suspects, found)
+}

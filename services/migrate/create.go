@@ -1,0 +1,161 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func mapLiteral(m map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		pairs = append(pairs, literal(key)+": "+literal(m[key]))
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
+}
+
+func names(columns []column) (all []string) {
+	for _, c := range columns {
+		all = append(all, Quote(c.Name))
+	}
+	return all
+}
+
+func definitions(columns []column) []string {
+	all := names(columns)
+	for i, c := range columns {
+		if all[i] += " " + c.Type; c.static() {
+			all[i] += " STATIC"
+		}
+	}
+	return all
+}
+
+// primaryKey spells a table's key and its order.
+func primaryKey(t *table) string {
+	keys := names(t.keys)
+	text := "PRIMARY KEY (" + strings.Join(append([]string{"(" + strings.Join(keys[:t.partitionKeys], ", ") + ")"}, keys[t.partitionKeys:]...), ", ") + ")"
+	if len(keys) == t.partitionKeys {
+		return text
+	}
+	for i, c := range t.keys {
+		keys[i] += " " + strings.ToUpper(c.Order)
+	}
+	return text + " WITH CLUSTERING ORDER BY (" + strings.Join(keys[t.partitionKeys:], ", ") + ")"
+}
+
+// typesOf returns the user-defined types that a table needs, each after those that it is made of.
+func (k *keyspace) typesOf(t *table) (needed []*userType) {
+	var visit func(cqlType string)
+	visit = func(cqlType string) {
+		name, parts := arguments(cqlType)
+		u := k.userType(name)
+		if u != nil {
+			parts = u.Types
+		}
+		for _, part := range parts {
+			visit(part)
+		}
+		if u != nil && !slices.Contains(needed, u) {
+			needed = append(needed, u)
+		}
+	}
+	for _, c := range slices.Concat(t.keys, t.values) {
+		visit(c.Type)
+	}
+	return needed
+}
+
+// create makes what the target lacks, and reads the table as the target has it.
+func (j *job) create(ctx context.Context) error {
+	space := j.targetKeyspace()
+	k, err := j.target.keyspace(ctx, space)
+	if err != nil {
+		return err
+	}
+	var statements []string
+	if k == nil {
+		replication, err := j.replication(ctx)
+		if err != nil {
+			return err
+		}
+		j.Note(fmt.Sprintf("The target gets the keyspace %s with replication = %s.", space, replication))
+		k, statements = &keyspace{}, []string{"CREATE KEYSPACE IF NOT EXISTS " + Quote(space) + " WITH replication = " + replication}
+	}
+	if j.to = k.table(j.from.Name); j.to != nil {
+		return nil
+	}
+	for _, u := range j.keyspace.typesOf(j.from) {
+		fields := make([]column, len(u.Fields))
+		for i := range fields {
+			fields[i] = column{Name: u.Fields[i], Type: u.Types[i]}
+		}
+		statements = append(statements, fmt.Sprintf("CREATE TYPE IF NOT EXISTS %s.%s (%s)", Quote(space), Quote(u.Name), strings.Join(definitions(fields), ", ")))
+	}
+	for _, statement := range append(statements, j.createTable()) {
+		if err := j.target.exec(ctx, statement); err != nil {
+			return fmt.Errorf("%w, in: %s", err, statement)
+		}
+	}
+	if k, err = j.target.keyspace(ctx, space); err != nil {
+		return err
+	}
+	if j.to = cmp.Or(k, &keyspace{}).table(j.from.Name); j.to == nil {
+		return errors.New("the target's nodes do not yet agree on the new table; run the command again")
+	}
+	return nil
+}
+
+func (j *job) createTable() string {
+	t := j.from
+	key, order, ordered := strings.Cut(primaryKey(t), " WITH CLUSTERING ORDER BY (")
+	options := []string{"comment = " + literal(t.Comment), fmt.Sprint("default_time_to_live = ", t.DefaultTTL), fmt.Sprint("gc_grace_seconds = ", t.Grace)}
+	if ordered {
+		options = append(options, "CLUSTERING ORDER BY ("+order)
+	}
+	class := t.Compaction["class"][strings.LastIndex(t.Compaction["class"], ".")+1:]
+	dropped := "caching and compression"
+	if slices.Contains([]string{"SizeTieredCompactionStrategy", "LeveledCompactionStrategy", "TimeWindowCompactionStrategy"}, class) {
+		compaction := map[string]string{"class": class}
+		for _, name := range []string{"compaction_window_unit", "compaction_window_size", "sstable_size_in_mb"} {
+			if value, ok := t.Compaction[name]; ok {
+				compaction[name] = value
+			}
+		}
+		options = append(options, "compaction = "+mapLiteral(compaction))
+	} else {
+		dropped = "compaction, " + dropped
+	}
+	j.Note(fmt.Sprintf("The target gets the table %s.%s, with its own defaults for %s.", j.targetKeyspace(), t.Name, dropped))
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (%s, %s) WITH %s", Quote(j.targetKeyspace()), Quote(t.Name),
+		strings.Join(definitions(slices.Concat(t.keys, t.values)), ", "), key, strings.Join(options, " AND "))
+}
+
+// replication gives each of the target's datacenters as many replicas as the source's largest has, or as it has nodes.
+func (j *job) replication(ctx context.Context) (string, error) {
+	most := 1
+	for _, text := range j.keyspace.Replication {
+		if n, err := strconv.Atoi(text); err == nil {
+			most = max(most, n)
+		}
+	}
+	nodes, settings := map[string]int{}, map[string]string{"class": "NetworkTopologyStrategy"}
+	for _, from := range []string{"local", "peers"} {
+		centres, err := j.target.texts(ctx, "SELECT data_center FROM system."+from)
+		if err != nil {
+			return "", err
+		}
+		for _, centre := range centres {
+			nodes[centre]++
+			settings[centre] = strconv.Itoa(min(most, nodes[centre]))
+		}
+	}
+	return mapLiteral(settings), nil
+}

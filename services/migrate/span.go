@@ -1,0 +1,101 @@
+package migrate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+)
+
+// Share is one of some equal parts of the ring, counted from 1.
+type Share struct{ Index, Of int }
+
+const mostShares = 10_000
+
+// ParseShare reads a share like 2/4.
+func ParseShare(text string) (s Share, err error) {
+	index, of, _ := strings.Cut(text, "/")
+	s.Index, err = strconv.Atoi(index)
+	if err == nil {
+		s.Of, err = strconv.Atoi(of)
+	}
+	if err != nil || s.Index < 1 || s.Index > s.Of || s.Of > mostShares {
+		return s, errors.New("give a share like 2/4, the second of four, with at most 10000 parts")
+	}
+	return s, nil
+}
+
+func (s Share) String() string { return fmt.Sprint(s.Index, "/", s.Of) }
+
+// Range is the tokens after Low up to High. No key has the lowest token of all.
+type Range struct {
+	Low  int64 `json:"after_token,string"`
+	High int64 `json:"to_token,string"`
+}
+
+func (s Share) tokens() Range { return Range{math.MinInt64, math.MaxInt64}.part(s.Index-1, s.Of) }
+
+func (r Range) width() uint64 { return uint64(r.High - r.Low) }
+
+// part returns the ith of n parts, counted from 0. Some are empty if there are more parts than tokens.
+func (r Range) part(i, n int) Range {
+	edge := func(i int) int64 {
+		high, low := bits.Mul64(r.width(), uint64(i))
+		offset, _ := bits.Div64(high, low, uint64(n))
+		return r.Low + int64(offset)
+	}
+	return Range{edge(i), edge(i + 1)}
+}
+
+const mostExamples = 10
+
+// Tally is what some work has found.
+type Tally struct {
+	// Rows counts the source's, and Compared those of them that were held against the target's.
+	Rows     int64 `json:"rows"`
+	Compared int64 `json:"compared"`
+	// Races differed only while live writes reached them. Differing ones still do, and Repaired ones did.
+	Races     int64    `json:"races"`
+	Repaired  int64    `json:"repaired"`
+	Differing int64    `json:"differing"`
+	Examples  []string `json:"examples,omitempty"`
+}
+
+func (t *Tally) add(u Tally) {
+	t.Rows, t.Compared, t.Races, t.Repaired, t.Differing = t.Rows+u.Rows, t.Compared+u.Compared, t.Races+u.Races, t.Repaired+u.Repaired, t.Differing+u.Differing
+	t.Examples = append(t.Examples, u.Examples[:min(len(u.Examples), mostExamples-len(t.Examples))]...)
+}
+
+// span is a range that one worker goes through, and how far it is. It is the unit of a checkpoint.
+type span struct {
+	Range
+	// At is the token up to which all is done. State is the source's paging state, which may lie within the next partition.
+	At    int64  `json:"at,string"`
+	State []byte `json:"state,omitempty"`
+	Done  bool   `json:"done"`
+	// Split says that it comes from a span that failed.
+	Split bool   `json:"split,omitempty"`
+	Stuck *Stuck `json:"stuck,omitempty"`
+	Tally
+}
+
+func (s *span) firstPage() int {
+	if s.Split {
+		return 1
+	}
+	return firstPageRows
+}
+
+// split leaves the span the first part of what remains, in which its paging state lies, and returns the other parts.
+func (s *span) split() (others []*span) {
+	rest := Range{s.At, s.High}
+	n := int(min(16, rest.width()))
+	for i := 1; i < n; i++ {
+		part := rest.part(i, n)
+		others = append(others, &span{Range: part, At: part.Low, Split: true})
+	}
+	s.High, s.Split = rest.part(0, n).High, true
+	return others
+}
