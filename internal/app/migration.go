@@ -35,6 +35,10 @@ func (s *server) migration(ctx context.Context, request control.MigrationRequest
 	if err != nil {
 		return err
 	}
+	// The caller may have just added next_store. An edit that is not valid is never taken up.
+	for i := 0; i < 8 && s.supervisor != nil && project.StampOf(s.Dir) != s.project().Stamp; i++ {
+		sleep(ctx, reloadInterval)
+	}
 	var m messages.Migration
 	if request.Phase == "" {
 		m, err = service.Migration(ctx)

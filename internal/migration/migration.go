@@ -18,8 +18,8 @@ const Table = "sluice_migration"
 // Format is the version of the documents.
 const Format = 1
 
-// CurrentName, in the round "", holds the Round.
-const CurrentName = "round"
+// Current is both the round and the name under which the Round is.
+const Current = "current"
 
 // MessageTables are those that move.
 var MessageTables = []string{"messages", "sluice_message_buckets", "sluice_message_deletes", "sluice_message_nonces", "sluice_message_shards"}

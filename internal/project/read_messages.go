@@ -39,11 +39,13 @@ func (m *Messages) read(f *document.Fields) {
 	}
 	m.ChannelQueries, m.Queries = int(count(f.Get("channel_queries"), 1, 1000)), int(count(f.Get("queries"), 1, 100_000))
 	m.SkipGaps = document.Choice(f.Get("skip_gaps"), "true", "false") == "true"
-	f.Get("next_store").Fields(func(f *document.Fields) {
+	if next := f.Get("next_store"); f.Has("next_store") {
 		m.NextStore = &Store{}
-		f.Need("hosts", "the nodes of the cluster that the messages move to")
-		m.NextStore.read(f)
-	})
+		next.Fields(func(f *document.Fields) {
+			f.Need("hosts", "the nodes of the cluster that the messages move to")
+			m.NextStore.read(f)
+		})
+	}
 	pii, columns := f.Get("pii"), schemas.Message.Columns()
 	for _, name := range pii.Names() {
 		if i := columns.Index(name); i >= 0 {

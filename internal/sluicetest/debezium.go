@@ -43,7 +43,8 @@ type Debezium struct {
 // A task that runs may have yet to begin its snapshot.
 func StartDebezium(t testing.TB, config DebeziumConfig) *Debezium {
 	t.Helper()
-	installed, dir := install(t, "debezium"), t.TempDir()
+	java, jars := Jars(t, "debezium")
+	dir := t.TempDir()
 	d := &Debezium{t: t, ended: make(chan struct{}), url: "http://" + freeAddress(t), connectors: config.Connectors}
 	args := []string{
 		"-Xmx" + cmp.Or(config.Heap, "512m"), "-XX:+ExitOnOutOfMemoryError", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true",
@@ -58,12 +59,12 @@ func StartDebezium(t testing.TB, config DebeziumConfig) *Debezium {
 		"offset.storage.file.filename": "offsets", "plugin.discovery": "service_load",
 		"producer.enable.metrics.push": "false",
 	}
-	args = append(args, "-cp", filepath.Join(installed[1], "*"), "org.apache.kafka.connect.cli.ConnectStandalone",
+	args = append(args, "-cp", filepath.Join(jars, "*"), "org.apache.kafka.connect.cli.ConnectStandalone",
 		worker.With(config.Worker).write(t, dir, "worker"))
 	for i, connector := range config.Connectors {
 		args = append(args, connector.write(t, dir, "connector"+strconv.Itoa(i)))
 	}
-	d.command = exec.Command(installed[0], args...)
+	d.command = exec.Command(java, args...)
 	d.command.Dir, d.command.Env = dir, []string{"HOME=" + dir}
 	d.command.Stdout = t.Output()
 	d.command.Stderr = d.command.Stdout

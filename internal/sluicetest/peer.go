@@ -16,6 +16,13 @@ func Peer(t testing.TB, name, program string) string {
 	return filepath.Join(install(t, "peer", name)[0], program)
 }
 
+// Jars returns the path of Java and the folder of a program's jars, installing them if need be.
+func Jars(t testing.TB, name string) (java, jars string) {
+	t.Helper()
+	lines := install(t, "jars", name)
+	return lines[0], lines[1]
+}
+
 // install runs one of the repository's scripts, and returns the lines that it prints.
 func install(t testing.TB, script string, args ...string) []string {
 	t.Helper()

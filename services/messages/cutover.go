@@ -81,7 +81,7 @@ func (s *Service) migration(ctx context.Context) (Migration, stage, error) {
 func (s *Service) weigh(ctx context.Context, now stage, m *Migration) error {
 	target, err := s.find(ctx, now.To, true)
 	if err == nil && m.Copyable() {
-		err = saveNote(ctx, target, "", migration.CurrentName, migration.Round{Format: migration.Format, ID: now.Round, From: now.From})
+		err = saveNote(ctx, target, migration.Current, migration.Current, migration.Round{Format: migration.Format, ID: now.Round, From: now.From})
 	}
 	var notes map[string]string
 	if err == nil {

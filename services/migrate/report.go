@@ -80,7 +80,7 @@ func (j *job) findRound(ctx context.Context) (string, error) {
 	if err != nil || k == nil || k.table(migration.Table) == nil || !slices.Contains(migration.MessageTables, j.to.Name) {
 		return "", err
 	}
-	rows, err := j.target.texts(ctx, "SELECT document FROM "+k.table(migration.Table).cql()+" WHERE round = '' AND name = ?", migration.CurrentName)
+	rows, err := j.target.texts(ctx, "SELECT document FROM "+k.table(migration.Table).cql()+" WHERE round = ? AND name = ?", migration.Current, migration.Current)
 	if err != nil || len(rows) == 0 {
 		return "", err
 	}
