@@ -97,9 +97,11 @@ func testLiveMessages(m *move, target *testenv.CassandraCluster) {
 	}
 	m.wantRefused("the phase is old", "migrate", "copy")
 	m.wantRefused("the next is dual-write", "migrate", "phase", "new")
-	for _, phase := range []string{"dual-write", "old", "dual-write", "shadow-reads"} {
-		m.phase(phase)
-	}
+	m.phase("dual-write")
+	m.phase("old")
+	m.cql(m.target, "TRUNCATE KS.messages; TRUNCATE KS.sluice_message_buckets") // which now miss deletes
+	m.phase("dual-write")
+	m.phase("shadow-reads")
 	m.wantRefused("no whole and clean copy", "migrate", "phase", "new-primary")
 	m.phase("dual-write")
 	var rows int64

@@ -34,7 +34,7 @@ class RawHandler(protocol._ProtocolHandler):
 def connect(address):
     host, port = address.split(":")
     session = Cluster([host], port=int(port), protocol_version=4, schema_metadata_enabled=False, control_connection_timeout=60).connect()
-    session.default_timeout = 60
+    session.default_timeout, session.default_fetch_size = 60, 100
     return session
 
 

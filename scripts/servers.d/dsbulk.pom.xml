@@ -5,35 +5,17 @@
   <version>1</version>
   <packaging>pom</packaging>
   <dependencies>
+    <!-- This jar holds all the others. -->
     <dependency>
       <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-runner</artifactId>
+      <artifactId>dsbulk-distribution</artifactId>
       <version>1.11.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-workflow-load</artifactId>
-      <version>1.11.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-workflow-unload</artifactId>
-      <version>1.11.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-connectors-csv</artifactId>
-      <version>1.11.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-executor-reactor</artifactId>
-      <version>1.11.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.datastax.oss</groupId>
-      <artifactId>dsbulk-batcher-reactor</artifactId>
-      <version>1.11.0</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>
