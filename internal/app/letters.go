@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/warehouse"
@@ -26,6 +27,9 @@ func (n *node) findTopic(ctx context.Context, name string) (project.Topic, error
 		if t.Name == found.name && t.Load != project.LoadNone {
 			return t, nil
 		}
+	}
+	if found.name == chat.LogTopic && n.config.Messages != nil {
+		return project.Topic{}, fmt.Errorf("the messages' dead letters are those of topic %s", chat.ResultsTopic)
 	}
 	return project.Topic{}, fmt.Errorf("topic %s is not loaded into the warehouse", found.name)
 }

@@ -48,6 +48,9 @@ func (s *server) migration(ctx context.Context, request control.MigrationRequest
 	if err != nil {
 		return err
 	}
+	if now := s.project().Messages; m.Phase == messages.Old && now != nil && now.NextStore == nil {
+		m.Obstacles = append(m.Obstacles, errNoNextStore.Error())
+	}
 	return reply.Send(m)
 }
 

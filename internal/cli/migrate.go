@@ -116,10 +116,16 @@ func (c *cli) migrateWork(work migration.Work, command *cobra.Command) *cobra.Co
 			if meter.clear(); format.value == textFormat {
 				c.printReport(r)
 			}
+			if run.Repair && r.Differing > 0 {
+				c.note("What still differs has a later write or delete on the target, which a repair leaves. Write those rows again through your application.")
+			}
 		}
 		err = migrate.Run(ctx, run)
 		if meter.clear(); err == nil && format.value == jsonFormat {
 			err = printJSON(c.out, reports)
+		}
+		if ctx.Err() != nil {
+			return errors.New("interrupted; the same command resumes, unless it has --restart")
 		}
 		return cmp.Or(err, outcome)
 	})

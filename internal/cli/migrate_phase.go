@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,7 @@ func (c *cli) migrateStatus() *cobra.Command {
 			return printJSON(c.out, reports)
 		}
 		for _, r := range reports {
+			fmt.Fprintf(c.out, "%s %s to %s of ", r.Started.Format(time.DateTime), r.Work, r.Target)
 			c.printReport(r)
 		}
 		return nil
@@ -87,7 +89,7 @@ func (c *cli) migratePhase() *cobra.Command {
 func (c *cli) printMigration(m messages.Migration) {
 	fmt.Fprintf(c.out, "phase %s, on %d of %d shards\n", m.Phase, m.Moved, m.Shards)
 	if m.Behind > 0 {
-		fmt.Fprintf(c.out, "the secondary store is %s behind\n", count(m.Behind, "write"))
+		fmt.Fprintf(c.out, "the secondary store is %s behind; if that keeps growing, an instance's `sluice status` says why\n", count(m.Behind, "write"))
 	}
 	if m.Compared > 0 {
 		fmt.Fprintf(c.out, "%s, %d different\n", count(m.Compared, "shadow read"), m.Differing)
@@ -97,5 +99,7 @@ func (c *cli) printMigration(m messages.Migration) {
 		c.printSamples(m.Obstacles)
 	} else if m.Next != "" {
 		fmt.Fprintf(c.out, "next: sluice migrate phase %s\n", m.Next)
+	} else {
+		fmt.Fprintln(c.out, "before you stop the old cluster: make the new one `store`, remove `next_store`, and restart each instance")
 	}
 }

@@ -42,7 +42,7 @@ func (m *progressMeter) clear() {
 }
 
 func (c *cli) printReport(r migrate.Report) {
-	name, facts := r.Table, []string{"compared " + count(r.Rows, "row")}
+	name, facts := r.Table, []string{"compared " + count(r.Compared, "row")}
 	if r.Share != "1/1" {
 		name += " (share " + r.Share + ")"
 	}
@@ -57,7 +57,9 @@ func (c *cli) printReport(r migrate.Report) {
 			facts = append(facts, fmt.Sprintf(fact.text, fact.n))
 		}
 	}
-	if r.Clean() {
+	if r.Skipped {
+		facts = []string{"skipped, since an earlier run copied its " + count(r.Rows, "row") + "; --restart copies it again"}
+	} else if r.Clean() {
 		facts = append(facts, "all equal")
 	} else if !r.Ended {
 		facts = append(facts, fmt.Sprintf("%.0f%% done", 100*r.Fraction))

@@ -91,6 +91,9 @@ func (f *fold) flush(ctx context.Context) (err error) {
 		return nil
 	}
 	f.batch = newBatch(f.target)
+	if b.size >= f.writer.BatchBytes { // so the next is likely to fill too
+		f.batch.byKey = make(map[string]int, len(b.byKey))
+	}
 	if len(f.parts) == 0 || slices.ContainsFunc(b.borrowed, f.parts[len(f.parts)-1].mayHave) {
 		f.begin(&part{})
 	}

@@ -24,6 +24,8 @@ type step struct {
 	write
 	// fresh says that an owner's create has an id above all before it, so that nothing can be known of it yet.
 	fresh bool
+	// dated says that another publisher has given the time of its edit, so that a later edit outranks it.
+	dated bool
 	order *order // nil unless a caller of this process waits
 }
 
@@ -145,7 +147,7 @@ func (sh *shard) interpret(ctx context.Context, r *kgo.Record) (s step, refused,
 			return step{}, refused, nil
 		}
 	}
-	s.Stamp, s.order = at.Stamp, sh.waiting[r.Offset]
+	s.Stamp, s.order, s.dated = at.Stamp, sh.waiting[r.Offset], !l.owned && s.Edited != 0
 	at.Stamp += int64(len(s.more)) + 1
 	delete(sh.waiting, r.Offset)
 	if s.op == opCreate && s.ID > at.LastID {
@@ -203,7 +205,7 @@ func (b *channelBatch) decide(k known) (w chat.Writes, imported []int64, left []
 			continue
 		case s.op == opEdit && !exists, s.op == opCreate && !s.fresh && k.deleted[s.ID]:
 			continue
-		case s.op == opEdit && m.Stamp <= s.Stamp:
+		case s.op == opEdit && m.Stamp <= s.Stamp && (!s.dated || m.Edited <= s.Edited):
 			m.Content, m.Edited, m.Stamp = s.Content, cmp.Or(s.Edited, s.Stamp), s.Stamp
 		case s.op == opCreate && !exists:
 			m = s.Message

@@ -160,12 +160,17 @@ func (s *site) list(request *pb.ListMessagesRequest) []*pb.Message {
 // publish writes to the log as another service would. It does not wait for the shard.
 func (s *site) publish(op string, channel int64, content string, ids ...int64) {
 	s.Helper()
+	s.publishAt(table.Null, op, channel, content, ids...)
+}
+
+func (s *site) publishAt(edited table.Value, op string, channel int64, content string, ids ...int64) {
+	s.Helper()
 	var more []table.Value
 	for _, id := range ids[1:] {
 		more = append(more, table.Int64(id))
 	}
 	value, err := s.encoder.Append(nil, table.Row{
-		table.String(op), table.Int64(channel), table.Int64(ids[0]), table.Int64(7), table.String(content), table.String(""), table.Null, table.Array(more...),
+		table.String(op), table.Int64(channel), table.Int64(ids[0]), table.Int64(7), table.String(content), table.String(""), edited, table.Array(more...),
 	})
 	s.must(err)
 	s.must(s.publisher.ProduceSync(s.Context(), &kgo.Record{Key: strconv.AppendInt(nil, channel, 10), Value: value}).FirstErr())

@@ -29,6 +29,8 @@ type mirror struct {
 	appended chan struct{}
 	// followed is how far the secondary is, and caughtUp the uptime as of which it had everything, or 0.
 	followed, caughtUp atomic.Int64
+	// failure is why the secondary falls behind, if it does.
+	failure atomic.Pointer[error]
 }
 
 // mirrorRecord has some writes, or else a checkpoint.
@@ -165,19 +167,19 @@ func (m *mirror) keepsUp() bool {
 
 // follow keeps the secondary up to date until ctx ends. No request waits for it.
 func (m *mirror) follow(ctx context.Context) {
-	for told := false; ; told = true {
-		err := m.feed(ctx, &told)
+	for {
+		err := fmt.Errorf("the secondary store falls behind: %w", m.feed(ctx))
 		if m.caughtUp.Store(0); ctx.Err() != nil {
 			return
 		}
-		if !told {
-			m.shard.Logger.Warn("the secondary store falls behind: "+err.Error(), "role", "messages", "shard", m.shard.partition)
+		if m.failure.Swap(&err) == nil {
+			m.shard.Logger.Warn(err.Error(), "role", "messages", "shard", m.shard.partition)
 		}
 		sleep(ctx, time.Second)
 	}
 }
 
-func (m *mirror) feed(ctx context.Context, told *bool) error {
+func (m *mirror) feed(ctx context.Context) error {
 	store, err := m.secondary(ctx)
 	if err != nil {
 		return err
@@ -188,7 +190,8 @@ func (m *mirror) feed(ctx context.Context, told *bool) error {
 		if err = m.replay(ctx, store, from, to); err != nil {
 			break
 		}
-		from, *told = max(from, to), false
+		from = max(from, to)
+		m.failure.Store(nil)
 		m.followed.Store(to)
 		m.caughtUp.Store(int64(began))
 		select {

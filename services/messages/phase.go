@@ -184,11 +184,12 @@ func (sh *shard) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	var store chat.Store
+	var movable chat.Movable
 	if primary, _ := sh.stage.stores(); sh.stage.Phase == Old {
 		store, err = sh.Store(ctx)
-	} else if movable, failure := sh.find(ctx, primary, primary == sh.stage.To); failure != nil || !sh.stage.Phase.mirrored() {
-		store, err = movable, failure
-	} else {
+	} else if movable, err = sh.find(ctx, primary, primary == sh.stage.To); err != nil && sh.stage.Phase == New {
+		err = fmt.Errorf("the messages have moved, so store must name their new cluster: %w", err)
+	} else if store = movable; err == nil && sh.stage.Phase.mirrored() {
 		sh.mirror = &mirror{Movable: movable, shard: sh, appended: make(chan struct{}, 1)}
 		store, err = sh.mirror, sh.mirror.drain(ctx)
 	}

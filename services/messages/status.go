@@ -94,7 +94,7 @@ type Status struct {
 	CacheBytes int64 `json:"cache_bytes"`
 	// Hottest has the channels with the most requests in the last 10 to 20 seconds.
 	Hottest []Heat `json:"hottest_channels"`
-	// Failure is why one of its shards has stopped.
+	// Failure is why one of its shards has stopped, or cannot write to the secondary store.
 	Failure error `json:"-"`
 }
 
@@ -113,7 +113,9 @@ func (s *Service) Status() Status {
 			status.Assigned++
 		}
 		if sh := s.seats[i].serving.Load(); sh != nil && sh.proven() {
-			status.Serving++
+			if status.Serving++; sh.mirror != nil && status.Failure == nil {
+				status.Failure = *cmp.Or(sh.mirror.failure.Load(), new(error))
+			}
 		} else if failure := s.seats[i].failure.Load(); failure != nil {
 			status.Failure = *failure
 		}

@@ -12,6 +12,7 @@ import (
 	pb "example.com/sluice/client/sluicev1"
 	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/kafka/kafkatest"
+	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/services/messages"
 )
@@ -39,6 +40,21 @@ func TestANonceCreatesOneMessage(t *testing.T) {
 			s.Errorf("a repeat after the delete gave %v", err)
 		}
 	})
+}
+
+func TestRepeatedHistoryLeavesALaterEdit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, false)
+	for _, want := range []string{"mended", "live"} {
+		s.publish("create", 1, "first", 5)
+		s.publishAt(table.Timestamp(1_500_000_000_000_000), "edit", 1, "mended", 5)
+		s.applied(1)
+		if page := s.list(newest(0)); len(page) != 1 || page[0].GetContent() != want {
+			t.Fatalf("the channel has %v, want %q", page, want)
+		}
+		_, err := send(s, s.EditMessage, &pb.EditMessageRequest{ChannelId: 1, MessageId: 5, Content: "live"})
+		s.must(err)
+	}
 }
 
 func TestWrongRequestsAreRefused(t *testing.T) {

@@ -53,7 +53,9 @@ func connect(ctx context.Context, role string, e Endpoint, cfg Config) (_ *clust
 		}
 	}
 	c := &cluster{role: role, governor: newGovernor(requestsPerWorker*cfg.Workers, cfg.MaxLatency), patience: cfg.Patience, log: cfg.Logger}
-	if c.session, err = driver.CreateSession(); err != nil {
+	if c.session, err = driver.CreateSession(); err != nil && strings.Contains(err.Error(), "filtered") { // the driver passes causes on as text alone
+		return nil, fmt.Errorf("that node is not in the datacenter %q", e.Datacenter)
+	} else if err != nil {
 		return nil, err
 	}
 	var partitioner string

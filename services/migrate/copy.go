@@ -113,7 +113,7 @@ func (j *job) readBack(ctx context.Context, entries []*entry, first bool, found 
 		if err != nil {
 			return err
 		}
-		if found.Compared++; len(j.differences(e, copied)) > 0 {
+		if found.Compared += j.count(entries[i : i+1]); len(j.differences(e, copied)) > 0 {
 			suspects = append(suspects, slices.Clone(e.keys))
 		}
 	}

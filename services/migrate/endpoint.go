@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type Endpoint struct {
 	TLS                     *tlsfiles.Client
 }
 
+var keyspaceName = regexp.MustCompile(`^\w+$`)
+
 // ParseURL reads cql://[USER[:PASSWORD]@]HOST[:PORT][/KEYSPACE][?OPTION=VALUE&...]. No error holds the password.
 func ParseURL(text string) (e Endpoint, err error) {
 	u, err := url.Parse(text)
@@ -36,8 +39,8 @@ func ParseURL(text string) (e Endpoint, err error) {
 	e.Password, _ = u.User.Password()
 	if path := strings.Trim(u.Path, "/"); path != "" {
 		var table string
-		if e.Keyspace, table, err = parseName(path); err != nil || table != "" {
-			return e, errors.New("the URL's path may only name a keyspace")
+		if e.Keyspace, table, err = parseName(path); err != nil || table != "" || !keyspaceName.MatchString(e.Keyspace) {
+			return e, errors.New("the URL's path may only name a keyspace, in letters, digits and underscores")
 		}
 	}
 	var files tlsfiles.Client
@@ -52,7 +55,7 @@ func ParseURL(text string) (e Endpoint, err error) {
 	}
 	for name := range given {
 		if known := slices.Sorted(maps.Keys(options)); options[name] == nil {
-			return e, fmt.Errorf("unknown option %q%s; the options are %s", name, fault.Hint(name, known), strings.Join(known, ", "))
+			return e, fmt.Errorf("unknown option %q%s", name, fault.Hint(name, known))
 		}
 		*options[name] = given.Get(name)
 	}

@@ -24,7 +24,8 @@ type job struct {
 	// round is the message service's, if the table is moving in one.
 	round string
 	// id is the job's in the checkpoint file.
-	id int64
+	id     int64
+	header Report
 
 	// handled counts the rows of this run, and stuck its ranges.
 	handled, stuck atomic.Int64
@@ -56,6 +57,7 @@ func (j *job) do(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	report := j.report()
+	report.Skipped = len(open) == 0
 	return report, j.prove(ctx, report)
 }
 
@@ -66,9 +68,9 @@ func (j *job) resume(ctx context.Context) (open []*span, err error) {
 	if j.Work == migration.Verify {
 		key += fmt.Sprint(j.Sample, j.Repair)
 	}
-	header := Report{Work: j.Work, Table: j.from.label(), Share: j.Share.String()}
+	j.header = Report{Work: j.Work, Table: j.from.label(), Target: j.To.Hosts[0] + "/" + j.to.Keyspace, Share: j.Share.String(), Started: time.Now()}
 	var saved []span
-	if j.id, saved, err = j.state.open(ctx, key, header); err != nil {
+	if j.id, saved, err = j.state.open(ctx, key, j.header); err != nil {
 		return nil, err
 	}
 	ended := !slices.ContainsFunc(saved, func(s span) bool { return !s.Done })

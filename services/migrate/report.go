@@ -14,9 +14,13 @@ import (
 
 // Report is how the work on a table stands, over all the runs that it has taken.
 type Report struct {
-	Work  migration.Work `json:"work"`
-	Table string         `json:"table"`
-	Share string         `json:"share"`
+	Work   migration.Work `json:"work"`
+	Table  string         `json:"table"`
+	Target string         `json:"target"`
+	Share  string         `json:"share"`
+	// Started is when its last run did, and Skipped says that this had nothing left to do.
+	Started time.Time `json:"started"`
+	Skipped bool      `json:"skipped,omitempty"`
 	// Fraction is how much of its tokens it has been through, and Ended says that it has been through all.
 	Fraction float64 `json:"fraction"`
 	Ended    bool    `json:"ended"`
@@ -54,7 +58,7 @@ func (j *job) explain(r Range, heavy heavyError) *Stuck {
 func (j *job) report() Report {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return summarize(Report{Work: j.Work, Table: j.from.label(), Share: j.Share.String()}, slices.Collect(maps.Values(j.spans)))
+	return summarize(j.header, slices.Collect(maps.Values(j.spans)))
 }
 
 func summarize(r Report, spans []span) Report {

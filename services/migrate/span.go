@@ -53,7 +53,7 @@ const mostExamples = 10
 
 // Tally is what some work has found.
 type Tally struct {
-	// Rows counts the source's, and Compared those of them that were held against the target's.
+	// Rows counts the source's. For Verify, Compared also counts the target's own, and each partition's static cells as one.
 	Rows     int64 `json:"rows"`
 	Compared int64 `json:"compared"`
 	// Races differed only while live writes reached them. Differing ones still do, and Repaired ones did.

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	_ "github.com/mattn/go-sqlite3" // registers the driver
 )
@@ -65,7 +66,7 @@ func (s *state) close() error { return s.db.Close() }
 func (s *state) open(ctx context.Context, key string, header Report) (id int64, spans []span, err error) {
 	document, err := json.Marshal(header)
 	if err == nil {
-		err = s.db.QueryRowContext(ctx, `INSERT INTO jobs (key, document) VALUES (?, ?) ON CONFLICT DO UPDATE SET key = key RETURNING id`, key, document).Scan(&id)
+		err = s.db.QueryRowContext(ctx, `INSERT INTO jobs (key, document) VALUES (?, ?) ON CONFLICT DO UPDATE SET document = excluded.document RETURNING id`, key, document).Scan(&id)
 	}
 	if err == nil {
 		spans, err = s.spans(ctx, id)
@@ -131,6 +132,7 @@ func Status(ctx context.Context, path string) (reports []Report, err error) {
 		var document []byte
 		var header Report
 		if err := s.db.QueryRowContext(ctx, `SELECT document FROM jobs WHERE id = ?`, id).Scan(&document); errors.Is(err, sql.ErrNoRows) {
+			slices.SortFunc(reports, func(a, b Report) int { return a.Started.Compare(b.Started) })
 			return reports, nil
 		} else if err != nil {
 			return nil, err

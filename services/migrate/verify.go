@@ -103,7 +103,6 @@ func (c *comparison) compareToken(ctx context.Context, token int64) error {
 				statics[i][e.id()] = true
 			} else if i == 0 {
 				c.found.Rows++
-				c.found.Compared++
 			}
 			c.match(i, e)
 		}
@@ -114,6 +113,7 @@ func (c *comparison) match(side int, e *entry) {
 	id, pair := e.id(), [2]*entry{}
 	if pair[side], pair[1-side] = e, c.waiting[1-side][id]; pair[1-side] == nil {
 		c.waiting[side][id] = e
+		c.found.Compared++
 		return
 	}
 	if delete(c.waiting[1-side], id); len(c.differences(pair[0], pair[1])) > 0 {

@@ -36,14 +36,23 @@ func (tx *transaction) write(writer string, write warehouse.Write) (warehouse.Wr
 	return written, nil
 }
 
+// manyKeys is from where it pays to ask whether a scope has any old rows, before looking for a difference.
+const manyKeys = 20_000
+
 func (tx *transaction) replace(t target, write warehouse.Write, first bool) (written warehouse.Written, err error) {
-	old := t.name()
+	old, replaces := t.name(), write.Scope != (warehouse.Scope{})
 	if keys := write.Scope.Keys; keys != nil {
 		count, nullable, err := tx.fillScope(keys)
 		if err != nil || count == 0 {
 			return written, err
 		}
-		old = t.within(keys.Schema, nullable)
+		if old = t.within(keys.Schema, nullable); count >= manyKeys {
+			sums, _, err := tx.survey("(SELECT 1 FROM "+old+" LIMIT 1)", nil, "count(*)")
+			if err != nil {
+				return written, err
+			}
+			replaces = sums[0] > 0
+		}
 	}
 	rows, err := t.selecting(write.Rows)
 	if err != nil {
@@ -62,7 +71,7 @@ func (tx *transaction) replace(t target, write warehouse.Write, first bool) (wri
 	if err := tx.validate(t, freshTable); err != nil {
 		return written, err
 	}
-	if write.Scope != (warehouse.Scope{}) {
+	if replaces {
 		return tx.applyDifference(t, old)
 	}
 	if !t.NoFeed {
