@@ -70,16 +70,18 @@ func (d *decoder) expiry(ttl raw) int64 {
 
 func (d *decoder) addParts(column int, value raw, written, ttls []raw) {
 	shape, parts, step := d.layout.values[column].shape, value.items(), 1
-	if shape == record {
+	switch shape {
+	case record:
 		parts = value.parts()
-	} else if shape == mapping {
+	case mapping:
 		step = 2
 	}
 	for n := range len(parts) / step {
 		c := cell{column: int32(column), value: parts[n*step+step-1]}
-		if shape == record {
+		switch shape {
+		case record:
 			c.field = int32(n)
-		} else if shape == mapping {
+		case mapping:
 			c.key = parts[n*step]
 		}
 		if n < len(written) {

@@ -1,8 +1,10 @@
 package warehousetest
 
 import (
+	"fmt"
 	"time"
 
+	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -42,6 +44,18 @@ func scopeBoundsTheWrite(h *harness) {
 	h.wantTable(users, "(1, a)")
 	h.write(within(users, h.query("SELECT id FROM core.users WHERE FALSE"), nil))
 	h.wantTable(users, "(1, a)")
+}
+
+func largeScopes(h *harness) {
+	h.ensure(users)
+	first := h.write(everything(users, h.people("0, 'a'"))).Tables[users.Name]
+	for _, span := range []string{"1, 25000", "25000, 50000"} {
+		ids := " FROM UNNEST(GENERATE_ARRAY(" + span + ")) AS id"
+		h.write(within(users, h.query("SELECT id"+ids), h.query("SELECT id, 'x' AS name"+ids)))
+	}
+	h.wantRows("SELECT COUNT(*), COUNT(DISTINCT id) FROM core.users", "(50001, 50001)")
+	h.wantRows(fmt.Sprintf("SELECT COUNT(*), SUM(%s) FROM %s WHERE %s > %d",
+		warehouse.SignColumn, sql.Path(warehouse.FeedOf(users.Name)), warehouse.VersionColumn, first.Version), "(50000, 50000)")
 }
 
 func nullIsAKey(h *harness) {

@@ -36,6 +36,7 @@ func Run(t *testing.T, storage func(*testing.T) Storage) {
 		{"load/readers see whole commits", readersSeeWholeCommits},
 		{"keyed/only the difference is written", onlyTheDifferenceIsWritten},
 		{"keyed/a scope bounds the write", scopeBoundsTheWrite},
+		{"keyed/a large scope may or may not have old rows", largeScopes},
 		{"keyed/NULL is a key", nullIsAKey},
 		{"keyed/a repeated key fails the commit", repeatedKeyFails},
 		{"keyed/a required column refuses NULL", requiredRefusesNull},
