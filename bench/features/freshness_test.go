@@ -19,8 +19,8 @@ const (
 	users = 100_000
 	// Each transaction makes four inserts, five updates and a delete. Every tenth is followed until it is served.
 	transactionsPerSecond, followed = 200, 10
-	transaction                     = `WITH new AS (INSERT INTO payments (user_id, amount, status) VALUES ($1, $2, 'paid'), ($3, 1, 'paid'), ($3 + 1, 2, 'paid'), ($3 + 2, 3, 'void')),
-		changed AS (UPDATE payments SET amount = amount + 1 WHERE id IN ($4, $4 + 30011, $4 + 60013, $4 + 90001, $4 + 120011))
+	transaction                     = `WITH new AS (INSERT INTO payments (user_id, amount, status) VALUES ($1, $2, 'paid'), ($3::bigint, 1, 'paid'), ($3 + 1, 2, 'paid'), ($3 + 2, 3, 'void')),
+		changed AS (UPDATE payments SET amount = amount + 1 WHERE id IN ($4::bigint, $4 + 30011, $4 + 60013, $4 + 90001, $4 + 120011))
 		DELETE FROM payments WHERE id = $4 + 150001`
 )
 

@@ -3,7 +3,11 @@ package messages
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"net/http"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -28,27 +32,31 @@ var (
 
 const (
 	channels, hotChannel = 200, 1000
+	crowdConnections     = 32
 	// The ordinary load, in requests a second.
 	readRate, writeRate = 300, 50
 )
 
 // site is one instance in a process of its own, with 100 messages in each channel.
 type site struct {
-	up        *sluicetest.Process
-	service   pb.MessageServiceClient
-	cassandra string
-	ids       [channels][]int64
-	calls     atomic.Uint64
+	up *sluicetest.Process
+	// crowd is the hot channel's readers, who have connections of their own.
+	service, crowd pb.MessageServiceClient
+	cassandra      string
+	ids            [channels][]int64
+	calls          atomic.Uint64
 }
 
 func newSite(b *testing.B) *site {
 	p, s := sluicetest.New(b, nil), &site{cassandra: bench.Cassandra(b)}
 	p.UseKafka()
-	// The cache holds about half of what is read.
-	p.Configure("store: {hosts: [%q]}\nmessages: {partitions: 16, cache: 8MB}", s.cassandra)
+	// The cache holds only part of what is read.
+	p.Configure("store: {hosts: [%q]}\nmessages: {partitions: 16, cache: 4MB}", s.cassandra)
 	s.up = p.Up("--only", "messages")
 	var err error
 	s.service, err = messages.New(nil, s.up.URL())
+	bench.Must(b, err)
+	s.crowd, err = messages.New(&http.Client{Transport: &http.Transport{MaxConnsPerHost: crowdConnections, MaxIdleConnsPerHost: crowdConnections}}, s.up.URL())
 	bench.Must(b, err)
 	var fillers sync.WaitGroup
 	for channel := range channels + 1 {
@@ -80,8 +88,8 @@ func (s *site) create(b *testing.B, channel int64) (int64, error) {
 	return reply.Msg.GetMessage().GetId(), nil
 }
 
-func (s *site) list(b *testing.B, request *pb.ListMessagesRequest) error {
-	reply, err := s.service.ListMessages(b.Context(), connect.NewRequest(request))
+func list(b *testing.B, service pb.MessageServiceClient, request *pb.ListMessagesRequest) error {
+	reply, err := service.ListMessages(b.Context(), connect.NewRequest(request))
 	if err == nil && len(reply.Msg.GetMessages()) != 50 {
 		err = fmt.Errorf("%v gave %d messages", request, len(reply.Msg.GetMessages()))
 	}
@@ -104,30 +112,45 @@ func (s *site) ordinary(b *testing.B, times float64, length time.Duration) (read
 		if i%5 == 0 {
 			request.Anchor = &pb.ListMessagesRequest_Before{Before: s.ids[request.GetChannelId()-1][50+r.IntN(50)]}
 		}
-		return s.list(b, request)
+		return list(b, s.service, request)
 	})
 	writer.Wait()
 	return reads, writes
 }
 
 func (s *site) readHot(b *testing.B) error {
-	return s.list(b, &pb.ListMessagesRequest{ChannelId: hotChannel})
+	return list(b, s.crowd, &pb.ListMessagesRequest{ChannelId: hotChannel})
 }
 
-// capacity is how many reads of one page a second the machine makes and serves.
-func (s *site) capacity(b *testing.B) float64 {
-	var clients sync.WaitGroup
-	var served atomic.Int64
-	began := time.Now()
-	for range 32 {
-		clients.Go(func() {
-			for time.Since(began) < 5*time.Second && s.readHot(b) == nil {
-				served.Add(1)
+// storm has the crowd read at a rate, or as fast as it can, and times each read from when it was due.
+func (s *site) storm(b *testing.B, perSecond float64, length time.Duration) bench.Latencies {
+	var readers sync.WaitGroup
+	var next atomic.Int64
+	took, began := make([]bench.Latencies, crowdConnections), time.Now()
+	for i := range took {
+		readers.Go(func() {
+			for time.Since(began) < length {
+				due := began.Add(time.Duration(float64(next.Add(1)) / perSecond * float64(time.Second)))
+				time.Sleep(time.Until(due))
+				if err := s.readHot(b); err != nil {
+					b.Error(err)
+					return
+				}
+				took[i] = append(took[i], time.Since(due))
 			}
 		})
 	}
-	clients.Wait()
-	return float64(served.Load()) / time.Since(began).Seconds()
+	readers.Wait()
+	return slices.Sorted(slices.Values(slices.Concat(took...)))
+}
+
+// capacity is how many reads of one page a second the machine makes and serves, beside the ordinary load.
+func (s *site) capacity(b *testing.B) float64 {
+	const length = 10 * time.Second
+	var others sync.WaitGroup
+	defer others.Wait()
+	others.Go(func() { s.ordinary(b, 1, length) })
+	return float64(len(s.storm(b, math.Inf(1), length))) / length.Seconds()
 }
 
 func (s *site) bareWrites(b *testing.B) {
@@ -147,10 +170,14 @@ func (s *site) bareWrites(b *testing.B) {
 
 // BenchmarkLoad drives one instance through the Go client, from the same machine.
 func BenchmarkLoad(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // so that the clients' own collections are not measured
 	s := newSite(b)
 	s.ordinary(b, 4, 30*time.Second) // for the JVMs' compilers
 	report := func(b *testing.B) {
+		const queries = "sluice_messages_store_queries_total"
+		before := s.up.Metric(queries)
 		reads, writes := s.ordinary(b, 1, *length)
+		b.ReportMetric(s.up.Metric(queries)-before, "queries")
 		reads.Report(b, "read")
 		writes.Report(b, "insert")
 	}
@@ -161,9 +188,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.ReportMetric(capacity, "capacity/s")
 		var storm sync.WaitGroup
 		defer storm.Wait()
-		storm.Go(func() {
-			bench.OpenLoop(b, capacity/2, *length, func(int) error { return s.readHot(b) }).Report(b, "hot")
-		})
+		storm.Go(func() { s.storm(b, capacity/2, *length).Report(b, "hot") })
 		report(b)
 	})
 	b.Run("spikes", s.spikes)

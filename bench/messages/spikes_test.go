@@ -22,7 +22,7 @@ func (s *site) spikes(b *testing.B) {
 	for second := range seconds {
 		if rates[second] = readRate + writeRate; second%6 >= 4 {
 			rates[second] += spike
-			all.Go(func() { bench.OpenLoop(b, spike, time.Second, func(int) error { return s.readHot(b) }) })
+			all.Go(func() { s.storm(b, spike, time.Second) })
 		}
 		all.Go(func() {
 			reads, _ := s.ordinary(b, 1, time.Second)

@@ -25,7 +25,8 @@ const ForwardedHeader = "Sluice-Forwarded"
 // If httpClient is nil it uses one that keeps many connections open. It sends nothing yet.
 func New(httpClient *http.Client, urls ...string) (sluicev1.MessageServiceClient, error) {
 	if httpClient == nil {
-		httpClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute}}
+		// With fewer, a backlog makes each call open a connection, which lengthens the backlog.
+		httpClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 4096, IdleConnTimeout: time.Minute}}
 	}
 	for _, text := range urls {
 		if u, err := url.Parse(text); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {

@@ -71,7 +71,7 @@ func (c *Config) read(f *document.Fields) {
 
 func (w *Warehouse) read(f *document.Fields) {
 	w.CommitInterval = duration(f.Get("commit_interval"))
-	f.Get("duckdb").Fields(func(f *document.Fields) { w.DuckDB.MemoryLimit = byteSize(f.Get("memory_limit")) })
+	f.Get("duckdb").Fields(func(f *document.Fields) { w.DuckDB.MemoryLimit = byteSize(f.Get("memory_limit"), 64) })
 	if bigQuery := f.Get("bigquery"); f.Has("bigquery") {
 		if f.Has("duckdb") {
 			bigQuery.Faultf("a project has one warehouse; remove bigquery or duckdb")

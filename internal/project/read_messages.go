@@ -35,7 +35,7 @@ func (m *Messages) read(f *document.Fields) {
 	if cache := f.Get("cache"); strings.EqualFold(cache.Text(), "off") {
 		m.CacheBytes = -1
 	} else {
-		m.CacheBytes = byteSize(cache)
+		m.CacheBytes = byteSize(cache, 1)
 	}
 	m.ChannelQueries, m.Queries = int(count(f.Get("channel_queries"), 1, 1000)), int(count(f.Get("queries"), 1, 100_000))
 	m.SkipGaps = document.Choice(f.Get("skip_gaps"), "true", "false") == "true"

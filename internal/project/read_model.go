@@ -93,7 +93,7 @@ func (l *loader) readTiming(f *document.Fields, spec *model.Spec) {
 	spec.Start, _ = document.Parsed(f.Get("start"), func(text string) (time.Time, error) { return model.ParseTime(text, zone) })
 	lag, _ := document.Parsed(f.Get("lag"), model.ParseSpan)
 	spec.Lag = lag.Duration()
-	spec.MaxBytes = byteSize(f.Get("max_bytes_billed"))
+	spec.MaxBytes = byteSize(f.Get("max_bytes_billed"), 64)
 	if lateness, ok := document.Parsed(f.Get("lateness"), model.ParseSpan); ok {
 		spec.Lateness = &lateness
 	}

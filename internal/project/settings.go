@@ -54,15 +54,15 @@ var (
 	sizeUnits    = map[string]float64{"mb": 1e6, "gb": 1e9, "tb": 1e12, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40}
 )
 
-func byteSize(v document.Value) int64 {
-	return document.Setting(v, "a size such as 512MiB or 2GB, at least 64MB", func(s string) (int64, bool) {
+func byteSize(v document.Value, leastMB int64) int64 {
+	return document.Setting(v, "a size such as 512MiB or 2GB, at least "+strconv.FormatInt(leastMB, 10)+"MB", func(s string) (int64, bool) {
 		parts := sizeSpelling.FindStringSubmatch(strings.ToLower(s))
 		if parts == nil {
 			return 0, false
 		}
 		n, _ := strconv.ParseFloat(parts[1], 64) // the pattern admits only numbers
 		size := int64(n * sizeUnits[parts[2]])
-		return size, size >= 64e6
+		return size, size >= leastMB*1e6
 	})
 }
 

@@ -104,7 +104,7 @@ func Open(ctx context.Context, cfg Config) (s *Service, err error) {
 	cfg.ChannelQueries, cfg.Queries = cmp.Or(cfg.ChannelQueries, 4), cmp.Or(cfg.Queries, 256)
 	s = &Service{
 		Config: cfg, cache: newCache(cmp.Or(cfg.CacheBytes, 256<<20)), queries: semaphore.NewWeighted(int64(cfg.Queries)),
-		seats: make([]seat, cfg.Partitions), peers: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}},
+		seats: make([]seat, cfg.Partitions), peers: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096, IdleConnTimeout: time.Minute, DisableCompression: true}},
 	}
 	if err = ensureTopics(ctx, cfg); err == nil {
 		s.codec, err = newCodec(ctx, cfg)
