@@ -99,7 +99,7 @@ func BenchmarkRead(b *testing.B) {
 	if *patience > 0 {
 		feast := newFeast(b, cassandra, stored)
 		bench.Measure(b, feast.Materialize())
-		urls["feast"] = feast.Serve("--workers", "2")
+		urls["feast"] = feast.Serve("--workers", "2", "--max-requests", "1000000", "--keep-alive-timeout", "600")
 	}
 	features := make([]string, featureCount)
 	for i := range features {

@@ -135,7 +135,7 @@ func BenchmarkCopy(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 	})
 	java, jars := sluicetest.Jars(b, "dsbulk")
-	measure("dsbulk", func(b *testing.B) {
+	dsbulk := func(b *testing.B, times string) {
 		folder := b.TempDir()
 		for _, step := range []struct {
 			work string
@@ -144,8 +144,10 @@ func BenchmarkCopy(b *testing.B) {
 		}{{"unload", source, nil}, {"load", target, []string{"--batch.maxBatchStatements", fmt.Sprint(partitionRows)}}} {
 			host, port, _ := net.SplitHostPort(step.at.host)
 			args := []string{"-XX:+UseParallelGC", "-Xmx2g", "-cp", jars + "/*", "com.datastax.oss.dsbulk.runner.DataStaxBulkLoader", step.work,
-				"-h", host, "-port", port, "-k", "chat", "-t", "messages", "-timestamp", "true", "-ttl", "true", "-url", filepath.Join(folder, "rows"), "-logDir", folder}
+				"-h", host, "-port", port, "-k", "chat", "-t", "messages", "-timestamp", times, "-ttl", times, "-url", filepath.Join(folder, "rows"), "-logDir", folder}
 			b.ReportMetric(bench.Measure(b, exec.Command(java, append(args, step.more...)...)).Wall.Seconds(), step.work+"-s")
 		}
-	})
+	}
+	measure("dsbulk", func(b *testing.B) { dsbulk(b, "true") })
+	measure("dsbulk-without-times", func(b *testing.B) { dsbulk(b, "false") })
 }

@@ -22,7 +22,8 @@ type Feast struct {
 func NewFeast(t testing.TB, onlineStore, script string, args ...string) Feast {
 	t.Helper()
 	f := Feast{t, t.TempDir()}
-	config := "project: peer\nprovider: local\nregistry: {path: registry.db, cache_ttl_seconds: 0}\nentity_key_serialization_version: 3\nonline_store: " + onlineStore
+	config := "project: peer\nprovider: local\nregistry: {path: registry.db, cache_ttl_seconds: 0}\nentity_key_serialization_version: 3\n" +
+		"materialization: {online_write_batch_size: 10000}\nonline_store: " + onlineStore
 	script, err := filepath.Abs(script)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(f.Dir, "feature_store.yaml"), []byte(config), 0o600)

@@ -20,6 +20,7 @@ func (j *job) send(ctx context.Context, statements []statement) error {
 		return j.target.exec(ctx, string(statements[0].text), statements[0].args...)
 	}
 	batch := j.target.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx)
+	batch.Entries = make([]gocql.BatchEntry, 0, len(statements))
 	text := ""
 	for _, s := range statements {
 		if string(s.text) != text {
@@ -33,9 +34,9 @@ func (j *job) send(ctx context.Context, statements []statement) error {
 func (j *job) write(ctx context.Context, entries []*entry) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsPerWorker)
-	w, partitionKeys := j.writer(), j.from.partitionKeys
+	w, partitionKeys, room := j.writer(), j.from.partitionKeys, 1
 	for len(entries) > 0 && ctx.Err() == nil {
-		var batch []statement
+		batch := make([]statement, 0, room)
 		partition, size := entries[0].keys[:partitionKeys], 0
 		for len(entries) > 0 && len(batch) < batchStatements && size < batchBytes && sameKeys(partition, entries[0].keys[:partitionKeys]) {
 			before := len(batch)
@@ -44,6 +45,7 @@ func (j *job) write(ctx context.Context, entries []*entry) error {
 				size += s.size
 			}
 		}
+		room = len(batch)
 		group.Go(func() error { return j.send(ctx, batch) })
 	}
 	if err := group.Wait(); err != nil || len(entries) == 0 {

@@ -28,6 +28,7 @@ type column struct {
 	Order    string `json:"clustering_order"`
 	Position int    `json:"position"`
 
+	quoted string
 	shape  shape
 	fields []string
 }
@@ -117,6 +118,7 @@ func (c *cluster) keyspace(ctx context.Context, name string) (*keyspace, error) 
 	k.dependants = append(k.dependants, views...)
 	slices.SortStableFunc(columns, func(a, b column) int { return cmp.Compare(a.Position, b.Position) })
 	for _, col := range columns {
+		col.quoted = Quote(col.Name)
 		kind, _, _ := strings.Cut(col.Type, "<")
 		if col.shape = map[string]shape{"list": list, "set": set, "map": mapping}[kind]; k.userType(col.Type) != nil {
 			col.shape, col.fields = record, k.userType(col.Type).Fields

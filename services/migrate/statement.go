@@ -52,7 +52,7 @@ func separator(i int, first, later string) string {
 
 func (s *statement) where(t *table, keys []raw) {
 	for i := range keys {
-		s.add(separator(i, "", " AND "), Quote(t.keys[i].Name), " = ")
+		s.add(separator(i, "", " AND "), t.keys[i].quoted, " = ")
 		s.bind(t.keys[i].Type, &keys[i])
 	}
 }
@@ -64,7 +64,13 @@ func (s *statement) using(c cell) {
 		ttl = max(1, c.expires-time.Now().Unix())
 	}
 	s.add(" USING TIMESTAMP ? AND TTL ?")
-	s.args = append(s.args, c.written, ttl)
+	// Packing them here spares the driver's reflection, and all but one allocation.
+	packed := &struct {
+		bytes        [12]byte
+		written, ttl raw
+	}{}
+	packed.written, packed.ttl = binary.BigEndian.AppendUint64(packed.bytes[:0], uint64(c.written)), binary.BigEndian.AppendUint32(packed.bytes[8:8], uint32(ttl))
+	s.args = append(s.args, &packed.written, &packed.ttl)
 }
 
 // byAge puts the oldest first, and of those the one that lives longest.
@@ -98,7 +104,7 @@ type writer struct {
 
 // copying returns the statements that give the target an entry's cells. They leave no tombstone, and may be repeated.
 func (w writer) copying(into []statement, e *entry) []statement {
-	singles := make([]*cell, 0, len(e.cells))
+	singles := make([]*cell, 0, 16)
 	for i, c := range e.cells {
 		if w.layout.values[c.column].shape == single {
 			singles = append(singles, &e.cells[i])
@@ -122,7 +128,7 @@ func (w writer) copying(into []statement, e *entry) []statement {
 		group, singles = take(singles, *singles[0])
 		into = append(into, w.update(e.keys, *group[0], func(s *statement) {
 			for i, c := range group {
-				s.add(separator(i, "", ", "), Quote(w.layout.values[c.column].Name), " = ")
+				s.add(separator(i, "", ", "), w.layout.values[c.column].quoted, " = ")
 				s.bind(w.layout.values[c.column].Type, &c.value)
 			}
 		}))
@@ -151,10 +157,10 @@ func (w writer) insert(keys []raw, cells []*cell, first cell) statement {
 	s := statement{text: make([]byte, 0, 256), args: make([]any, 0, len(keys)+len(cells)+2)}
 	s.add("INSERT INTO ", w.name)
 	for i := range keys {
-		s.add(separator(i, " (", ", "), Quote(w.layout.keys[i].Name))
+		s.add(separator(i, " (", ", "), w.layout.keys[i].quoted)
 	}
 	for _, c := range cells {
-		s.add(", ", Quote(w.layout.values[c.column].Name))
+		s.add(", ", w.layout.values[c.column].quoted)
 	}
 	for i := range keys {
 		s.add(separator(i, ") VALUES (", ", "))
@@ -181,7 +187,7 @@ func (w writer) update(keys []raw, like cell, assign func(*statement)) (s statem
 
 // adding writes a column's parts, in one statement for each run of those that go together.
 func (w writer) adding(into []statement, keys []raw, c column, cells []cell) []statement {
-	for name := Quote(c.Name); len(cells) > 0; {
+	for name := c.quoted; len(cells) > 0; {
 		n := 1
 		for c.shape != record && n < len(cells) && together(cells[0], cells[n]) {
 			n++
@@ -211,7 +217,7 @@ func (w writer) adding(into []statement, keys []raw, c column, cells []cell) []s
 func (w writer) removing(keys []raw, old cell) statement {
 	c := w.layout.values[old.column]
 	return w.update(keys, cell{written: old.written}, func(s *statement) {
-		switch name := Quote(c.Name); c.shape {
+		switch name := c.quoted; c.shape {
 		case single:
 			s.add(name, " = null")
 		case record:
