@@ -108,10 +108,10 @@ func killCopy(t *testing.T, p *sluicetest.Project, before int64, args ...string)
 	return rows
 }
 
-// TestMigration has the shared Cassandra and one of its own, which gives up at 300 tombstones.
+// TestMigration has the shared Cassandra and one of its own, which gives up at 1,000 tombstones.
 func TestMigration(t *testing.T) {
 	t.Parallel()
-	private := testenv.PrivateCassandra(t, testenv.CassandraOptions{Nodes: 1, YAML: "tombstone_warn_threshold: 299\ntombstone_failure_threshold: 300"})
+	private := testenv.PrivateCassandra(t, testenv.CassandraOptions{Nodes: 1, YAML: "tombstone_warn_threshold: 999\ntombstone_failure_threshold: 1000"})
 	shared, strict := testenv.Cassandra(t)[0], private.Hosts[0]
 	t.Run("cells", func(t *testing.T) { testCells(newMove(t, shared, strict)) })
 	t.Run("ring", func(t *testing.T) { testRing(newMove(t, shared, strict)) })
@@ -282,7 +282,7 @@ func testTombstones(m *move) {
 	m.cql(m.source, `CREATE TABLE KS.t (k blob, c int, v int, w int, PRIMARY KEY (k, c))`)
 	// Small pages get through the first partition, and none gets through the second, which lies beside two others.
 	m.fill("0x01", 1000, `INSERT INTO KS.t (k, c, v, w) VALUES (KEY, ?, null, null)`)
-	m.fill(fmt.Sprintf("%#x", keyWithToken(5000)), 400, `DELETE FROM KS.t WHERE k = KEY AND c = ?`)
+	m.fill(fmt.Sprintf("%#x", keyWithToken(5000)), 1100, `DELETE FROM KS.t WHERE k = KEY AND c = ?`)
 	m.cql(m.source, `INSERT INTO KS.t (k, c) VALUES (%#x, 0); INSERT INTO KS.t (k, c) VALUES (%#x, 0)`, keyWithToken(4999), keyWithToken(5001))
 	for _, work := range []string{"copy", "verify"} {
 		r := m.migrate(false, work)

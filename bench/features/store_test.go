@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,6 +93,7 @@ func BenchmarkExport(b *testing.B) {
 // BenchmarkRead asks both servers for all the features of random entities, at rates that Feast can keep up with.
 func BenchmarkRead(b *testing.B) {
 	const stored = 10_000
+	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // so that the client's own collections are not measured
 	cassandra := bench.Cassandra(b)
 	p := newSluice(b, cassandra, stored)
 	p.Run("up", "--until-idle")
@@ -123,7 +125,8 @@ func BenchmarkRead(b *testing.B) {
 			return err
 		}
 		defer response.Body.Close()
-		reply, err := io.ReadAll(response.Body)
+		reply := make([]byte, response.ContentLength)
+		_, err = io.ReadFull(response.Body, reply)
 		if err == nil && bytes.Count(reply, []byte("PRESENT")) != size*(featureCount+1) {
 			err = fmt.Errorf("%s answered %s: %.300s", url, response.Status, reply)
 		}

@@ -171,7 +171,9 @@ func TestKills(t *testing.T) {
 		liveUntilKilled(t, orders)
 		return
 	}
-	for seed, b := range append([]backend{{"embedded_cassandra", false, true}, {"apache_sqlite", true, false}}, backends...) {
+	// Sinks on Cassandra form a group. The embedded broker would outlive them here, as it does not in use,
+	// and it keeps the partitions of a member that is killed while it joins.
+	for seed, b := range append([]backend{{"apache_sqlite", true, false}}, backends...) {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
 			v := victim{Site: b.site(t), Warehouse: filepath.Join(t.TempDir(), "warehouse.duckdb")}

@@ -7,10 +7,13 @@ import (
 // noTime is the timestamp that Feast gives an entity column and a value that it did not find.
 const noTime = `"1970-01-01T00:00:00Z"`
 
+// cellBytes is about what a number takes in a reply, with its status and timestamp.
+const cellBytes = 64
+
 // reply returns Feast's reply for a plan whose lookups are done: a result for each column, not for each entity.
 func (p *plan) reply() []byte {
 	names := p.names()
-	body := []byte(`{"metadata":{"feature_names":`)
+	body := append(make([]byte, 0, len(names)*(p.count+1)*cellBytes), `{"metadata":{"feature_names":`...)
 	body = appendList(body, len(names), func(dst []byte, i int) []byte {
 		return table.AppendJSON(dst, table.Of(table.KindString), table.String(names[i]))
 	})
