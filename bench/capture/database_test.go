@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/jackc/pgx/v5"
 
 	"example.com/sluice/bench"
@@ -59,9 +60,8 @@ func newMySQL(b *testing.B) database {
 	server.Kill()
 	server.Start("--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=1G", "--max-binlog-size=1G")
 	name := server.Database(b)
-	conn, err := server.Connect(name)
+	conn, err := client.ConnectWithContext(b.Context(), server.Address, "root", "", name, time.Minute) // with no limit on a statement
 	bench.Must(b, err)
-	conn.ReadTimeout = time.Hour
 	b.Cleanup(func() { conn.Close() })
 	return database{url: server.URL(name), namespace: name, settle: "ANALYZE TABLE orders", connector: sluicetest.DebeziumMySQL, exec: func(statement string) {
 		_, err := conn.Execute(statement)
