@@ -127,8 +127,11 @@ func BenchmarkCopy(b *testing.B) {
 	}
 	measure("warm-up-bare", bare)
 	measure("warm-up-sluice", sluice)
-	measure("bare", bare)
-	measure("sluice", sluice)
+	// The clusters flush and compact when they see fit, so the two take turns.
+	for round := range 3 {
+		measure(fmt.Sprint("bare-", round+1), bare)
+		measure(fmt.Sprint("sluice-", round+1), sluice)
+	}
 	b.Run("verify", func(b *testing.B) {
 		migrate(b, "verify")
 		b.ReportMetric(float64(*rows)/b.Elapsed().Seconds(), "rows/s")
