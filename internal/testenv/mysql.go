@@ -87,6 +87,7 @@ func (s *MySQLServer) Start(options ...string) {
 	s.process = exec.Command("setpriv", append([]string{
 		"--pdeathsig=KILL", program, // so that it does not outlive a test process that is killed
 		"--defaults-file=" + s.template("my.cnf"), "--datadir=" + s.Data, "--port=" + port, "--log-error=" + log,
+		"--tmpdir=" + filepath.Dir(s.Data), // a server that starts deletes the temporary tables there, whoever made them
 		"--server-id=" + strconv.FormatInt(s.id, 10), "--innodb-buffer-pool-size=32M", "--innodb-flush-log-at-trx-commit=2",
 	}, options...)...)
 	if err := s.process.Start(); err != nil {

@@ -47,7 +47,8 @@ mariadb_install() {
 
 mariadb_run() {
 	cp -R "$mariadb_template/data" "$state/data"
-	exec "$(mariadb_find)" --defaults-file="$mariadb_template/my.cnf" --datadir="$state/data" --port="$SLUICE_TEST_MARIADB_PORT"
+	# A server that starts deletes every temporary table in its tmpdir, so none shares one.
+	exec "$(mariadb_find)" --defaults-file="$mariadb_template/my.cnf" --datadir="$state/data" --tmpdir="$state" --port="$SLUICE_TEST_MARIADB_PORT"
 }
 
 mariadb_ready() {

@@ -50,7 +50,7 @@ mysql_install() {
 
 mysql_run() {
 	cp -R "$mysql_template/data" "$state/data"
-	exec "$mysql_prefix/bin/mysqld" --defaults-file="$mysql_template/my.cnf" --datadir="$state/data" --port="$SLUICE_TEST_MYSQL_PORT"
+	exec "$mysql_prefix/bin/mysqld" --defaults-file="$mysql_template/my.cnf" --datadir="$state/data" --tmpdir="$state" --port="$SLUICE_TEST_MYSQL_PORT"
 }
 
 mysql_ready() {

@@ -173,6 +173,8 @@ func TestManyTablesStayWithinTheLimits(t *testing.T) {
 		group  errgroup.Group
 		writes []warehouse.Write
 	)
+	// The emulator serves one request at a time, to all tests. The last of a long queue would outlast the back end's patience.
+	group.SetLimit(12)
 	for i := range bigquery.MaxTablesPerCommit + 1 {
 		one := warehouse.Table{Name: table.Name{Dataset: "source", Table: fmt.Sprint("t", i)}, Schema: events.Schema}
 		writes = append(writes, warehouse.Write{Table: one.Name})
