@@ -246,7 +246,9 @@ func (c *trial) checkModes() {
 				c.Errorf("%s ran by %s, and not by %s", m.Name, methods, m.Method)
 			}
 			switch {
-			case mode != "full" || m.Method == "top" && methods[0] == "whole" || !m.Traceable || c.overtrimmed && strings.Contains(reason, "trimmed"):
+			case mode != "full" || !m.Traceable || c.overtrimmed && strings.Contains(reason, "trimmed"):
+			case m.Method == "top" && c.retried.counts[m.Name.String()] > 0: // the rows that it keeps were too few
+				c.retried.counts[m.Name.String()]--
 			case reason == "first build" && !built:
 				built = true
 			default:

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,10 +37,12 @@ type trialWorld struct {
 	complete time.Time
 	// overtrimmed reports that changes were trimmed which some model may not have read.
 	overtrimmed bool
+	// retried counts, by model, the runs that were tried in another way.
+	retried *tally
 }
 
 func newTrialWorld(t *testing.T, generator *sqltest.Generator, models []sqltest.Model, onDisk bool) *trialWorld {
-	w := &trialWorld{t: t, generator: generator, workers: 1, complete: sqltest.First}
+	w := &trialWorld{t: t, generator: generator, workers: 1, complete: sqltest.First, retried: &tally{counts: map[string]int{}}}
 	var err error
 	w.analyzer, err = analyze.New()
 	w.must(err)
@@ -101,7 +104,7 @@ func (w *trialWorld) config(through warehouse.Warehouse) derive.Config {
 	if w.viaGoogleSQL {
 		through = googleWarehouse{through, w.analyzer}
 	}
-	return derive.Config{Warehouse: through, Analyzer: w.analyzer, Graph: w.graph, Log: slog.New(refusals{t: w.t}), UntilIdle: true, Workers: w.workers}
+	return derive.Config{Warehouse: through, Analyzer: w.analyzer, Graph: w.graph, Log: slog.New(refusals{t: w.t, retried: w.retried}), UntilIdle: true, Workers: w.workers}
 }
 
 // derive starts the service afresh, as a new process does, and runs it until it has caught up.
@@ -132,13 +135,17 @@ func (w *trialWorld) read(q *sql.Query) []table.Row {
 // refusals fails a test when a rewritten query does, since the rebuild that follows would hide a wrong one.
 type refusals struct {
 	slog.Handler
-	t *testing.T
+	t       *testing.T
+	retried *tally
 }
 
 func (refusals) Enabled(context.Context, slog.Level) bool { return true }
 
 func (r refusals) Handle(_ context.Context, record slog.Record) error {
 	for attribute := range record.Attrs {
+		if attribute.Key == "model" && strings.Contains(record.Message, "another way") && r.retried != nil {
+			r.retried.add(attribute.Value.String())
+		}
 		err, _ := attribute.Value.Any().(error)
 		hoped := regexp.MustCompile("too few of the first rows|a float has left its sum")
 		if _, refused := errors.AsType[*warehouse.QueryError](err); refused && !hoped.MatchString(err.Error()) {
