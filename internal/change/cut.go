@@ -69,7 +69,9 @@ type Table struct {
 	// and changes that have had one since the snapshot began.
 	Companions []string `json:"companions,omitempty"`
 	Inexact    int64    `json:"inexact,omitempty"`
-	Topic      string   `json:"topic"`
+	// Inputs gives, for each generated column, those that it reads.
+	Inputs map[string][]string `json:"inputs,omitempty"`
+	Topic  string              `json:"topic"`
 	// Key is [RowColumn] alone if the table has none.
 	Key []string `json:"key"`
 	// SchemaID is the registry's id for the table's current envelope. [Decoder.Schema] gives its columns.

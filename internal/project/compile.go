@@ -91,14 +91,14 @@ func (p *Project) addSource(inputs *model.Inputs, source Source) {
 			continue
 		}
 		input := model.Input{Name: table.Name{Dataset: source.Name, Table: t.Name}, Kind: model.SourceInput, Key: t.Key}
-		input.Schema, input.PII = source.hidden(t.Name, t.Schema), source.piiOf(t.Name)
+		input.Schema, input.PII = source.hidden(t.Name, t.Schema), p.piiOf(source, t.Name)
 		if input.EventTime = source.EventTimes[t.Name]; slices.Contains(source.History, t.Name) {
 			input.History = table.Name{Dataset: source.Name, Table: t.Name + historySuffix}
 		}
 		if source.isHistory(t.Name) {
 			input.EventTime = "_committed_at"
 			base := strings.TrimSuffix(t.Name, historySuffix)
-			input.Schema, input.PII = source.hidden(base, t.Schema), append(input.PII, source.piiOf(base)...)
+			input.Schema, input.PII = source.hidden(base, t.Schema), append(input.PII, p.piiOf(source, base)...)
 			if len(input.PII) > 0 { // any of them may have been tagged under its name
 				input.PII = append(input.PII, formerColumns(t, snapshot)...)
 			}

@@ -1,4 +1,4 @@
 package project
 
 // ExportedPII names the columns of an exported table that the source tags pii.
-func (s Source) ExportedPII(e DirectExport) []string { return s.piiOf(e.Table.Table) }
+func (p *Project) ExportedPII(s Source, e DirectExport) []string { return p.piiOf(s, e.Table.Table) }

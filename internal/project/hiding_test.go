@@ -2,11 +2,14 @@ package project_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/testenv"
 )
 
 func TestDeclaredFieldMustNotShowAHiddenMember(t *testing.T) {
@@ -30,5 +33,20 @@ func TestDeclaredFieldMustNotShowAHiddenMember(t *testing.T) {
 		if err := faults.Err(); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("with %s the faults are %v; want %q", entries, err, want)
 		}
+	}
+}
+
+func TestPIIPassesToGeneratedColumns(t *testing.T) {
+	text := table.Of(table.KindString)
+	users := project.SourceTable{
+		Name: "users", Inputs: map[string][]string{"folded": {"email"}, "domain": {"folded"}, "loud": {"name"}},
+		Schema: table.Schema{{Name: "email", Type: text}, {Name: "folded", Type: text}, {Name: "domain", Type: text}, {Name: "name", Type: text}, {Name: "loud", Type: text}},
+	}
+	dir := t.TempDir()
+	testenv.Value(project.WriteSnapshot(dir, "shop", []project.SourceTable{users}))
+	write(t, dir, "sluice.yaml", "sources: {shop: {url: 'postgres://db', pii: users.email}}")
+	p, _ := project.Load(dir)
+	if pii := p.Inputs().Tables[0].PII; !slices.Contains(pii, "folded") || !slices.Contains(pii, "domain") || slices.Contains(pii, "loud") {
+		t.Errorf("pii is %v", pii)
 	}
 }

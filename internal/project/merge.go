@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"example.com/sluice/internal/warehouse"
@@ -20,6 +21,7 @@ func MergeTables(old, newer []SourceTable) []SourceTable {
 		if evolved, err := was.Evolve(warehouse.Table{Schema: t.Schema, Key: t.Key}); err == nil {
 			t.Schema = evolved.Schema
 		}
+		t.Inputs = warehouse.JoinInputs(old[i].Inputs, t.Inputs)
 		merged[i] = t
 	}
 	slices.SortFunc(merged, func(a, b SourceTable) int { return cmp.Compare(a.Name, b.Name) })
@@ -29,6 +31,7 @@ func MergeTables(old, newer []SourceTable) []SourceTable {
 // SameTables reports whether two lists, in the order of their names, give models the same tables to read.
 func SameTables(a, b []SourceTable) bool {
 	return slices.EqualFunc(a, b, func(a, b SourceTable) bool {
-		return a.Name == b.Name && a.Stale == b.Stale && a.Schema.Equal(b.Schema)
+		return a.Name == b.Name && a.Stale == b.Stale && a.Schema.Equal(b.Schema) &&
+			maps.EqualFunc(warehouse.JoinInputs(nil, a.Inputs), warehouse.JoinInputs(nil, b.Inputs), slices.Equal)
 	})
 }

@@ -63,6 +63,8 @@ type SourceTable struct {
 	Name   string
 	Schema table.Schema
 	Key    []string
+	// Inputs gives, for each generated column, those that it reads.
+	Inputs map[string][]string
 	// Stale, unless empty, says why the warehouse's table is no longer kept up to date.
 	Stale string
 }

@@ -141,7 +141,7 @@ func (p *Project) checkExports(graph *model.Graph, faults *fault.List) map[strin
 	for _, source := range p.Sources {
 		for _, e := range source.Exports {
 			claim(e)
-			pii := source.piiOf(e.Table.Table)
+			pii := p.piiOf(source, e.Table.Table)
 			if t, known := p.sourceTable(source, e.Table.Table); known {
 				schema := source.hidden(t.Name, t.Schema).Visible()
 				e.resolve(schema, slices.DeleteFunc(slices.Clone(t.Key), func(name string) bool { return schema.Index(name) < 0 }), pii, faults)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project/document"
 	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 )
 
 const snapshotVersion = "1"
@@ -65,6 +67,12 @@ func spellSnapshot(tables []SourceTable) []byte {
 		}
 		if len(t.Key) > 0 {
 			fmt.Fprintf(&text, "    key: %s\n", spellList(t.Key, spellName))
+		}
+		if len(t.Inputs) > 0 {
+			text.WriteString("    generated:\n")
+		}
+		for _, column := range slices.Sorted(maps.Keys(t.Inputs)) {
+			fmt.Fprintf(&text, "      %s: %s\n", spellName(column), spellList(slices.Sorted(slices.Values(t.Inputs[column])), spellName))
 		}
 		text.WriteString("    schema:\n")
 		for _, c := range t.Schema.Visible() {
@@ -139,6 +147,9 @@ func readSourceTable(doc *document.Document, name table.Name, v document.Value) 
 	v.Fields(func(f *document.Fields) {
 		t.Schema, _ = readSchema(f.Need("schema", "the list of its columns"), naming{fieldNaming.check, strings.ToLower})
 		t.Stale = f.Get("stale").Text()
+		for _, e := range f.Get("generated").Entries() {
+			t.Inputs = warehouse.JoinInputs(t.Inputs, map[string][]string{e.Key: e.Value.Names()})
+		}
 		key := f.Get("key")
 		for _, item := range key.Items() {
 			t.Key = append(t.Key, item.Text())

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,8 +65,8 @@ func IsPII(entries []string, name string, columns []string) bool {
 	})
 }
 
-// piiOf returns the columns of one table that are tagged pii.
-func (s Source) piiOf(name string) (columns []string) {
+// piiOf returns the columns of one of a source's tables that are tagged pii, or have the values of one that is.
+func (p *Project) piiOf(s Source, name string) (columns []string) {
 	for _, entry := range s.PII {
 		if t, column := splitColumn(entry); t == name {
 			columns = append(columns, column)
@@ -74,6 +75,15 @@ func (s Source) piiOf(name string) (columns []string) {
 	// A MongoDB document holds the values of the other columns too.
 	if len(columns) > 0 && (len(s.Fields) > 0 || isMongoURL(s.URL.Reveal())) && !slices.Contains(columns, "document") {
 		columns = append(columns, "document")
+	}
+	t, _ := p.sourceTable(s, name)
+	for i := 0; i < len(columns); i++ { // one may be generated from another
+		for _, generated := range slices.Sorted(maps.Keys(t.Inputs)) {
+			reads := slices.ContainsFunc(t.Inputs[generated], func(input string) bool { return strings.EqualFold(input, columns[i]) })
+			if reads && !slices.Contains(columns, generated) {
+				columns = append(columns, generated)
+			}
+		}
 	}
 	for _, column := range columns {
 		columns = append(columns, companionsOf(column)...)

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type Table struct {
 	Cluster   []string   `json:"cluster,omitempty"`
 	// Retired names the columns that the table keeps though its writer no longer gives them. Evolve sets it.
 	Retired []string `json:"retired,omitempty"`
+	// Inputs gives, for each column that a source has generated, those that it was made from. Evolve forgets none.
+	Inputs map[string][]string `json:"inputs,omitempty"`
 	// NoFeed is for a work table whose changes no one reads.
 	NoFeed bool `json:"no_feed,omitempty"`
 }
@@ -62,12 +65,26 @@ func (t Table) Evolve(want Table) (Table, error) {
 		}
 	}
 	t.Schema, t.Description, t.Retired = schema, want.Description, nil
+	t.Inputs = JoinInputs(t.Inputs, want.Inputs)
 	for _, c := range schema {
 		if want.Schema.Index(c.Name) < 0 {
 			t.Retired = append(t.Retired, c.Name)
 		}
 	}
 	return t, nil
+}
+
+// JoinInputs returns the union of two tables' Inputs.
+func JoinInputs(old, newer map[string][]string) map[string][]string {
+	if len(newer) == 0 {
+		return old
+	}
+	joined := map[string][]string{}
+	maps.Copy(joined, old)
+	for column, inputs := range newer {
+		joined[column] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old[column], inputs))))
+	}
+	return joined
 }
 
 // Sluice's own datasets. A project's datasets may not begin with "sluice_", hold a double

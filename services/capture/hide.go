@@ -19,11 +19,11 @@ type Hiding struct {
 	Key           string
 }
 
-// Concealer is a source that can keep hidden values to itself. Of any other source, the faults of a table
-// with hidden columns are withheld.
+// Concealer is a source that can keep hidden values to itself.
 type Concealer interface {
-	// Conceal is called before all else. No error may then show a value of a hidden column.
-	Conceal(hidden func(table TableName, column string) bool)
+	// Conceal is called before all else, if any column is hidden or pii. The source's own errors may then show no value of
+	// such a column. Unless it reports that the same holds for its server's, the faults of a table with hidden columns are withheld.
+	Conceal(hidden func(table TableName, column string) bool) (wholly bool)
 }
 
 // rule is one entry of a Hiding.

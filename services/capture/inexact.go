@@ -3,7 +3,6 @@ package capture
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,9 +24,8 @@ type exactor struct {
 	rules   rules
 	known   map[string]table.Schema
 	nearest func(table.Value) (table.Value, bool)
-	// keys and inputs are those of the last description, and shapes the latest of each table's changes.
+	// keys are those of the last description, and shapes the latest of each table's changes.
 	keys   map[TableName][]string
-	inputs map[TableName]map[string][]string
 	shapes map[TableName]*widening
 
 	mu sync.Mutex
@@ -39,7 +37,7 @@ type exactor struct {
 func newExactor(source Source, rules rules, c Config) *exactor {
 	return &exactor{
 		Source: source, rules: rules, known: c.Known, nearest: c.NearestJSON,
-		inputs: map[TableName]map[string][]string{}, shapes: map[TableName]*widening{}, wanted: map[TableName][]string{},
+		shapes: map[TableName]*widening{}, wanted: map[TableName][]string{},
 	}
 }
 
@@ -77,11 +75,7 @@ func (e *exactor) Describe(ctx context.Context) (Catalog, error) {
 	for i := range catalog.Tables {
 		t := &catalog.Tables[i]
 		e.keys[t.Name] = t.Key
-		if len(e.rules) > 0 && !maps.EqualFunc(e.inputs[t.Name], t.Inputs, slices.Equal) {
-			e.inputs[t.Name] = t.Inputs
-			delete(e.shapes, t.Name)
-		}
-		w := e.widen(&Shape{Name: t.Name, Schema: t.Schema, Inputs: t.Inputs}, nil, t.Key, e.companions(t.Name))
+		w := e.widen(&Shape{Name: t.Name, Schema: t.Schema, Inputs: t.Inputs}, t.Key, e.companions(t.Name))
 		for column, place := range w.companion {
 			if place == 0 {
 				continue
@@ -130,7 +124,7 @@ func (e *exactor) readChunk(ctx context.Context, read chunkReader, request Chunk
 	if err != nil {
 		return chunk, err
 	}
-	w := e.widen(&Shape{Name: t.Name, Schema: t.Schema, Inputs: t.Inputs}, nil, t.Key, t.Companions)
+	w := e.widen(&Shape{Name: t.Name, Schema: t.Schema, Inputs: t.Inputs}, t.Key, t.Companions)
 	for i, row := range chunk.Rows {
 		var inexact bool
 		if chunk.Rows[i], inexact = w.row(row); inexact {
@@ -149,7 +143,7 @@ func (e *exactor) adapt(event *Event) {
 	w := e.shapes[plain.Shape.Name]
 	additions, key := e.additions.Load(), e.keys[plain.Shape.Name]
 	if w == nil || w.from != plain.Shape || w.additions != additions || !slices.Equal(w.key, key) {
-		w = e.widen(plain.Shape, e.inputs[plain.Shape.Name], key, e.companions(plain.Shape.Name))
+		w = e.widen(plain.Shape, key, e.companions(plain.Shape.Name))
 		w.additions, e.shapes[plain.Shape.Name] = additions, w
 	}
 	if event.Shape = w.to; event.Fault != nil {

@@ -26,12 +26,9 @@ type widening struct {
 	additions int64
 }
 
-// widen puts those companions that a shape's columns can have after all others. It gives the inputs to a shape that has none.
-func (e *exactor) widen(from *Shape, inputs map[string][]string, key, companions []string) *widening {
+// widen puts those companions that a shape's columns can have after all others.
+func (e *exactor) widen(from *Shape, key, companions []string) *widening {
 	w := &widening{from: from, to: from, key: key, nearest: e.nearest, companion: make([]int, len(from.Schema))}
-	if from.Inputs == nil && inputs != nil {
-		w.to = &Shape{Name: from.Name, Schema: from.Schema, Inputs: inputs}
-	}
 	w.hidden = e.rules.forTable(from.Name, w.to.Inputs).hides
 	for i, c := range from.Schema {
 		if e.nearest != nil && holdsJSON(c.Type) && !w.hidden(from.Name, c.Name) {

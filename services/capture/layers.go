@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/table"
@@ -38,14 +39,14 @@ func (c Config) prepare(source Source) *layered {
 	rules := c.Hiding.rules()
 	l.exact = newExactor(source, rules, c)
 	push(l.exact)
+	concealer, conceals := source.(Concealer)
+	if private := slices.Concat(rules, Hiding{Exclude: c.PII}.rules()); conceals && len(private) > 0 {
+		conceals = concealer.Conceal(private.hides)
+	}
 	if len(rules) > 0 {
 		hidden := &hider{
 			Source: l.Source, rules: rules, captures: c.matches, key: c.Hiding.Key, cursors: newSealer(c.Hiding.Key),
-			hasher: newHasher(c.Hiding.Key), shapes: map[TableName]hiddenShape{},
-		}
-		if concealer, ok := source.(Concealer); ok {
-			concealer.Conceal(rules.hides)
-			hidden.concealed = true
+			hasher: newHasher(c.Hiding.Key), shapes: map[TableName]hiddenShape{}, concealed: conceals,
 		}
 		l.hider = hidden
 		push(hidden)

@@ -170,3 +170,16 @@ func (n *namer) adapt(event *Event) {
 	}
 	event.Shape = shape.to
 }
+
+// InputsAsCaptured is Inputs under the warehouse's names. It is nil if no column is generated from another.
+func (t Table) InputsAsCaptured() (named map[string][]string) {
+	for column, inputs := range t.Inputs {
+		for _, input := range inputs {
+			if named == nil {
+				named = map[string][]string{}
+			}
+			named[t.standIn(column)] = append(named[t.standIn(column)], t.standIn(input))
+		}
+	}
+	return named
+}

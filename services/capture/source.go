@@ -172,7 +172,7 @@ func Send(ctx context.Context, events chan<- Event, event Event) error {
 type Shape struct {
 	Name   TableName
 	Schema table.Schema
-	// Inputs is as in a Table. A source whose log does not tell leaves it nil, and the last description's then holds.
+	// Inputs is as in a Table, as of the change. It is needed only where columns are hidden.
 	Inputs map[string][]string
 }
 

@@ -208,6 +208,7 @@ func (s *session) redefine(ctx context.Context, t *captured, now Table) error {
 	}
 	t.Table, t.unplanned = now, nil
 	t.state.Storage, t.state.Companions, t.state.Origins = now.Storage, now.Companions, now.Origins
+	t.state.Inputs = now.InputsAsCaptured()
 	if t.keyless() {
 		t.state.Key = rowKey
 	}

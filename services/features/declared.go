@@ -23,7 +23,7 @@ func Declared(p *project.Project, graph *model.Graph) *Exports {
 	}
 	for _, source := range p.Sources {
 		for _, e := range source.Exports {
-			add(e.Export, e.Table, source.ExportedPII(e))
+			add(e.Export, e.Table, p.ExportedPII(source, e))
 		}
 	}
 	for _, t := range p.Topics {

@@ -1,6 +1,7 @@
 package load_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/internal/warehouse"
+	"example.com/sluice/services/load"
 )
 
 // isHeld checks that a table is marked, and keeps an earlier time while the source's goes on.
@@ -188,4 +190,32 @@ func TestHoldsLoseNoChangeWhateverHappens(t *testing.T) {
 		const changes = "SELECT _op, * EXCEPT (_op, _committed_at, _sequence) FROM %s WHERE _op IN ('c', 'u', 'd') ORDER BY _sequence"
 		r.must(differ(a.changes, r.query(accountsHistory, changes)))
 	})
+}
+
+func TestAHoldShowsNoPersonalKey(t *testing.T) {
+	t.Parallel()
+	c := newCapture(newRig(t, kafkatest.Embedded(t)))
+	c.source.PII = []string{"accounts.id"}
+	a := c.table(accounts, "1 0 a")
+	c.load()
+	a.put(change.Create, "2 2 "+poison)
+	c.cut()
+	if err := c.held(accounts); err == nil || strings.Contains(err.Error(), "key") {
+		t.Errorf("the hold is %v", err)
+	}
+}
+
+func TestATableKeepsWhatItsColumnsWereGeneratedFrom(t *testing.T) {
+	t.Parallel()
+	c := newCapture(newRig(t, kafkatest.Embedded(t)))
+	a := c.table(accounts, "1 0 a")
+	c.load()
+	for _, inputs := range []map[string][]string{{"note": {"n"}}, nil} {
+		a.Inputs = inputs
+		a.put(change.Update, "1 1 a")
+		c.load()
+		if got := load.Schemas(c.catalog(), "bank")[0].Inputs; fmt.Sprint(got) != "map[note:[n]]" {
+			t.Errorf("after a cut with %v the inputs are %v", inputs, got)
+		}
+	}
 }

@@ -59,7 +59,7 @@ func Schemas(catalog *warehouse.Catalog, source string) []project.SourceTable {
 	for _, name := range Tables(catalog, source) {
 		state := catalog.Tables[name]
 		key := slices.DeleteFunc(slices.Clone(state.Key), func(name string) bool { return strings.HasPrefix(name, table.HiddenPrefix) })
-		t := project.SourceTable{Name: name.Table, Schema: state.Schema.Visible(), Key: key}
+		t := project.SourceTable{Name: name.Table, Schema: state.Schema.Visible(), Key: key, Inputs: state.Inputs}
 		if stale := catalog.Stale(name); stale != nil && !strings.HasPrefix(stale.Cause, heldPrefix) { // a hold passes, and its cause may quote a key
 			t.Stale = stale.Cause
 		}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -74,7 +75,7 @@ func (t *tableStep) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	def := t.source.laidOut(warehouse.Table{Name: t.cut.Name, Schema: schema, Key: t.cut.Key})
+	def := t.source.laidOut(warehouse.Table{Name: t.cut.Name, Schema: schema, Key: t.cut.Key, Inputs: t.cut.Inputs})
 	if t.begins {
 		if err := t.beginSnapshot(ctx, def); err != nil {
 			return err
@@ -204,7 +205,8 @@ func (t *tableStep) fold(ctx context.Context, spans []epochSpans, live, work *fo
 
 // ensured returns the target for a table that has already been given this definition, or nil.
 func (s *source) ensured(def warehouse.Table) *target {
-	if t := s.targets[def.Name]; t != nil && t.Schema.Equal(def.Schema) && slices.Equal(t.Key, def.Key) {
+	t := s.targets[def.Name]
+	if t != nil && t.Schema.Equal(def.Schema) && slices.Equal(t.Key, def.Key) && maps.EqualFunc(t.Inputs, def.Inputs, slices.Equal) {
 		return t
 	}
 	return nil

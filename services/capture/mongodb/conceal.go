@@ -7,7 +7,10 @@ import (
 )
 
 // Conceal implements [capture.Concealer].
-func (s *source) Conceal(hidden func(capture.TableName, string) bool) { s.hidden = hidden }
+func (s *source) Conceal(hidden func(capture.TableName, string) bool) bool {
+	s.hidden = hidden
+	return true
+}
 
 // concealment says what the errors about one collection may show. The zero value hides nothing.
 type concealment struct {

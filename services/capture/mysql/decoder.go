@@ -54,6 +54,8 @@ type mapped struct {
 	superseded bool
 	// columns is the part of the table map that the layout was made from.
 	columns []byte
+	// number is the log's for the table, which every ALTER TABLE changes.
+	number uint64
 }
 
 // mapTable takes a table map. Each statement repeats it, so the layout is made again only if it differs.
@@ -66,7 +68,7 @@ func (d *decoder) mapTable(ctx context.Context, s *source, g graph, body []byte)
 	case w == nil && n == nil:
 		t = nil
 		delete(d.named, id)
-	case t == nil || t.watch != w || t.node != n || !bytes.Equal(t.columns, r.data):
+	case t == nil || t.watch != w || t.node != n || !bytes.Equal(t.columns, r.data) || s.hidden != nil && t.number != number:
 		known := w
 		if w == nil {
 			known = n.watch
@@ -75,7 +77,7 @@ func (d *decoder) mapTable(ctx context.Context, s *source, g graph, body []byte)
 		if err != nil {
 			return err
 		}
-		t = &mapped{layout: l, watch: w, node: n, columns: bytes.Clone(r.data)}
+		t = &mapped{layout: l, watch: w, node: n, columns: bytes.Clone(r.data), number: number}
 		if t.fitsNode = n != nil && n.layout.shape.Schema.Equal(l.shape.Schema); n != nil && !t.fitsNode {
 			s.relink.Store(true)
 		}
@@ -93,6 +95,7 @@ func (s *source) loggedLayout(ctx context.Context, w *watch, data []byte) (*layo
 		return &layout{shape: w.shape, fault: err}, nil
 	}
 	fields := make([]field, len(columns))
+	var inputs map[string][]string
 	err = s.control(ctx, func(c *conn) (err error) {
 		for i := range columns {
 			cs := utf8Charset
@@ -103,15 +106,20 @@ func (s *source) loggedLayout(ctx context.Context, w *watch, data []byte) (*layo
 			}
 			fields[i] = columns[i].complete(cs)
 		}
-		if !s.server.mariaDB {
-			return nil
+		if s.hidden != nil {
+			inputs, err = loggedInputs(c, w, fields)
+		}
+		if err != nil || !s.server.mariaDB {
+			return err
 		}
 		if err := markPeriod(c, w.shape.Name, w.period, fields); err != nil {
 			return err
 		}
 		return recognize(c, w.shape.Name, fields)
 	})
-	return s.newLayout(w.shape.Name, fields, w.key), err
+	l := s.newLayout(w.shape.Name, fields, w.key)
+	l.shape.Inputs = inputs
+	return l, err
 }
 
 // recognize finds MariaDB's UUIDs and addresses, which its log calls BINARY.

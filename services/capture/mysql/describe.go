@@ -90,7 +90,9 @@ func (s *source) layoutOf(r *relation) *layout {
 	for i, c := range r.columns {
 		fields[i] = c.field()
 	}
-	return s.newLayout(s.tableName(r), fields, r.keyNames())
+	l := s.newLayout(s.tableName(r), fields, r.keyNames())
+	l.shape.Inputs = r.inputs()
+	return l
 }
 
 func (s *source) describe(r *relation, f facts) capture.Table {

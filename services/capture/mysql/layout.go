@@ -15,12 +15,14 @@ import (
 type layout struct {
 	shape  *capture.Shape
 	fields []field
+	// private says that no error may show a key.
+	private bool
 	// fault, if set, says why none of the rows can be read.
 	fault error
 }
 
 func (s *source) newLayout(name capture.TableName, fields []field, key []string) *layout {
-	l := &layout{shape: &capture.Shape{Name: name}, fields: fields}
+	l := &layout{shape: &capture.Shape{Name: name}, fields: fields, private: s.concealsKey(name, key)}
 	for i := range fields {
 		f := &fields[i]
 		f.asString = slices.ContainsFunc(s.asString, func(entry string) bool { return namesColumn(entry, name, f.name) })
@@ -102,7 +104,7 @@ func (l *layout) undecodable(row table.Row, f *field) error {
 			key = append(key, row[l.shape.Schema.Index(other.name)])
 		}
 	}
-	if len(key) > 0 {
+	if len(key) > 0 && !l.private {
 		which = "the row with key " + table.Struct(key...).String()
 	}
 	return fmt.Errorf("%s has a value that cannot be decoded in column %s; write the value again", which, f.name)

@@ -36,7 +36,9 @@ const (
 type source struct {
 	address  address
 	asString []string
-	server   server
+	// hidden is nil unless some columns are.
+	hidden func(capture.TableName, string) bool
+	server server
 
 	// mu guards conn and charsets, which the stream uses too.
 	mu       sync.Mutex

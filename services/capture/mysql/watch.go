@@ -44,7 +44,7 @@ func (s *source) Watch(_ context.Context, tables []capture.TableName) (bool, err
 
 func (w *watch) equal(other *watch) bool {
 	return w.shape.Name == other.shape.Name && w.shape.Schema.Equal(other.shape.Schema) && slices.Equal(w.key, other.key) &&
-		w.period == other.period && w.cascades == other.cascades
+		w.period == other.period && w.cascades == other.cascades && maps.EqualFunc(w.shape.Inputs, other.shape.Inputs, slices.Equal)
 }
 
 func (s *source) isOurs(database []byte) bool {

@@ -13,8 +13,8 @@ import (
 )
 
 // The log lacks generated columns. Their expressions are immutable, so the server is asked to compute them from the
-// values that the log has. Where that cannot be done, as when an update has left a long input alone, they are read
-// from the row as it is now. If that has changed again, so that the value is ahead, its next change follows.
+// values that the log has; long_inputs.go is for those that it leaves out. Where partitions have their own expressions, they
+// are read from the row as it is now. If that has changed again, so that the value is ahead, its next change follows.
 
 // generator completes the rows of one layout.
 type generator struct {
@@ -130,11 +130,6 @@ func (g *generator) spell(columns []column, definitions map[string]definition, o
 		strings.Join(outputs, ", "), strings.Join(inputs, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "))
 }
 
-// computes reports whether a row's generated values follow from what the log has of it.
-func (g *generator) computes(fields []field) bool {
-	return g.query != "" && !slices.ContainsFunc(g.inputs, func(place int) bool { return fields[place].kind == unchangedField })
-}
-
 // compute returns the generated values of each row, as texts.
 func (g *generator) compute(ctx context.Context, conn *pgx.Conn, rows [][]field) ([][][]byte, error) {
 	var arrays [][]byte
@@ -161,10 +156,10 @@ func (g *generator) compute(ctx context.Context, conn *pgx.Conn, rows [][]field)
 	return result.Rows, result.Err
 }
 
-// read returns the generated values that a row has now, or nil if it is gone.
-func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields []field) ([][]byte, error) {
+// read returns the values that some columns of a row have now, or nil if it is gone.
+func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields []field, places []int) ([][]byte, error) {
 	var names, conditions []string
-	for _, place := range g.outputs {
+	for _, place := range places {
 		names = append(names, l.columns[place].Name)
 	}
 	var key [][]byte

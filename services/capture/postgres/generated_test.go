@@ -44,6 +44,7 @@ func TestGeneratedColumnsArrive(t *testing.T) {
 func TestColumnsGeneratedFromLongValues(t *testing.T) {
 	f := newFixture(t, `CREATE TABLE t (id int PRIMARY KEY, title text, body text, sum text GENERATED ALWAYS AS (md5(title || body)) STORED);
 		INSERT INTO t SELECT n, 'first', `+toasted(1)+` FROM generate_series(1, 3) n`)
+	f.Only = []string{"id", "title", "body", "sum"}
 	f.Sync()
 	snapshot := f.SnapshotID("t")
 	f.exec("UPDATE t SET title = 'second'")
@@ -63,4 +64,26 @@ func TestAColumnGeneratedFromAHiddenOneIsLeftOut(t *testing.T) {
 	f.Sync()
 	f.Must(f.Holds("t", "1|2", "2|4"))
 	f.Warns("column folded of table public.t is not captured")
+}
+
+func TestAChangeNeverHasTheGeneratedValueOfAnother(t *testing.T) {
+	f := newFixture(t, `CREATE TABLE t (id int PRIMARY KEY, title text, body text,
+			head text GENERATED ALWAYS AS (title || (length(body) > 9)::int::text) STORED, size int GENERATED ALWAYS AS (length(body)) STORED);
+		INSERT INTO t SELECT n, 'a', `+toasted(1)+` FROM generate_series(1, 3) n`)
+	f.Only = []string{"id", "head", "size"}
+	f.Sync()
+	var seen []string
+	f.OnChange = func(_ string, c change.Change) {
+		if c.Op == change.Update {
+			seen = append(seen, fmt.Sprint(c.Key[0], ":", c.Row[3], c.Row[5:]))
+		}
+	}
+	f.exec("UPDATE t SET title = 'b' WHERE id = 1; UPDATE t SET title = 'c' WHERE id = 1")
+	f.exec("UPDATE t SET title = 'd' WHERE id = 2; UPDATE t SET body = 'short' WHERE id = 2")
+	f.exec("UPDATE t SET title = 'e' WHERE id = 3; DELETE FROM t WHERE id = 3")
+	f.Sync()
+	f.Must(f.Holds("t", texts(t, f.conn, "SELECT id, head, size FROM t")...))
+	if got, want := fmt.Sprint(seen), "[1:b1 [] 1:c1 [] 2:NULL [unavailable] 2:d0 [NULL] 3:NULL [unavailable]]"; got != want {
+		t.Errorf("the changes had %s; want %s", got, want)
+	}
 }

@@ -146,7 +146,7 @@ func (s *source) control(ctx context.Context) (_ context.Context, done func()) {
 }
 
 // Conceal leaves errors as they are, since none shows a value.
-func (*source) Conceal(func(capture.TableName, string) bool) {}
+func (*source) Conceal(func(capture.TableName, string) bool) bool { return true }
 
 func (s *source) Close() {
 	s.endScan()

@@ -11,6 +11,7 @@ import (
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/table"
 	"example.com/sluice/services/capture"
 )
 
@@ -33,6 +34,8 @@ type incomplete struct {
 	layout *layout
 	fields []field
 	xid    uint32
+	// kept and lost list the outputs that are not computed: those whose inputs are all unchanged, and those that lack one.
+	kept, lost []int
 }
 
 func (q *queue) full() bool { return len(q.events) >= maxQueued || q.bytes >= maxQueuedBytes }
@@ -42,14 +45,18 @@ func (q *queue) add(event capture.Event) {
 }
 
 func (q *queue) addIncomplete(event capture.Event, l *layout, fields []field, xid uint32) {
-	q.incomplete = append(q.incomplete, incomplete{len(q.events), l, slices.Clone(fields), xid})
+	q.incomplete = append(q.incomplete, incomplete{place: len(q.events), layout: l, fields: slices.Clone(fields), xid: xid})
 	q.add(event)
 }
 
 func (q *queue) fill(c incomplete, texts [][]byte) {
 	for i, place := range c.layout.generator.outputs {
-		if texts[i] != nil {
-			q.events[c.place].Row[place] = c.layout.value(place, string(texts[i]))
+		switch row := q.events[c.place].Row; {
+		case slices.Contains(c.kept, place):
+		case slices.Contains(c.lost, place):
+			row[place] = capture.Inexact(table.Null, unavailable)
+		case texts[i] != nil:
+			row[place] = c.layout.value(place, string(texts[i]))
 		}
 	}
 }
@@ -64,24 +71,28 @@ func (st *stream) send(ctx context.Context, event capture.Event) error {
 
 // flush completes the queue's changes, and sends all its events.
 func (st *stream) flush(ctx context.Context) error {
-	computed := map[*layout][]incomplete{}
-	var unknown []incomplete
-	for _, c := range st.queue.incomplete {
-		if c.layout.generator.computes(c.fields) {
-			computed[c.layout] = append(computed[c.layout], c)
-		} else {
-			unknown = append(unknown, c)
+	computed, size := map[*layout][]incomplete{}, 0
+	for i, c := range st.queue.incomplete {
+		if c.layout.generator.query == "" {
+			if err := st.readGenerated(ctx, c); err != nil {
+				return err
+			}
+			continue
 		}
-	}
-	for _, changes := range computed {
-		if err := st.compute(ctx, changes); err != nil {
+		read, err := st.supplyLongInputs(ctx, &c, st.queue.incomplete[i+1:])
+		if err != nil {
 			return err
 		}
-	}
-	for _, c := range unknown {
-		if err := st.readGenerated(ctx, c); err != nil {
-			return err
+		computed[c.layout] = append(computed[c.layout], c)
+		if size += read; size >= maxQueuedBytes {
+			if err := st.computeAll(ctx, computed); err != nil {
+				return err
+			}
+			computed, size = map[*layout][]incomplete{}, 0
 		}
+	}
+	if err := st.computeAll(ctx, computed); err != nil {
+		return err
 	}
 	for _, event := range st.queue.events {
 		if err := capture.Send(ctx, st.events, event); err != nil {
@@ -89,6 +100,15 @@ func (st *stream) flush(ctx context.Context) error {
 		}
 	}
 	st.queue = queue{}
+	return nil
+}
+
+func (st *stream) computeAll(ctx context.Context, byLayout map[*layout][]incomplete) error {
+	for _, changes := range byLayout {
+		if err := st.compute(ctx, changes); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -130,15 +150,7 @@ func (st *stream) readGenerated(ctx context.Context, c incomplete) error {
 		event.Fault = errors.New("its generated columns cannot be computed, and it has no key to read them by; give it one")
 		return nil
 	}
-	if st.seen != c.xid {
-		if err := st.source.awaitTransaction(ctx, c.xid); err != nil {
-			return err
-		}
-		st.seen = c.xid
-	}
-	ctx, done := st.source.control(ctx)
-	defer done()
-	switch texts, err := g.read(ctx, st.source.conn, c.layout, c.fields); {
+	switch texts, err := st.readRow(ctx, c, g.outputs); {
 	case lasting(err): // the server's message may show a hidden value
 		event.Fault = errors.New("the generated columns of a row can be neither computed nor read; see that every row can be selected")
 	case err != nil:
@@ -146,9 +158,29 @@ func (st *stream) readGenerated(ctx context.Context, c incomplete) error {
 	case texts != nil:
 		st.queue.fill(c, texts)
 	case event.Op == change.Update:
-		event.Unchanged, event.Cursor = slices.Sorted(slices.Values(slices.Concat(event.Unchanged, g.outputs))), c.layout.cursor(c.fields)
+		st.queue.keep(c, g.outputs)
 	}
 	return nil
+}
+
+// keep marks some columns of a change as unchanged.
+func (q *queue) keep(c incomplete, places []int) {
+	event := &q.events[c.place]
+	event.Unchanged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(event.Unchanged, places))))
+	event.Cursor = c.layout.cursor(c.fields)
+}
+
+// readRow reads some columns of a change's row, as of that change or a later one. It returns nil if the row is gone.
+func (st *stream) readRow(ctx context.Context, c incomplete, places []int) ([][]byte, error) {
+	if st.seen != c.xid {
+		if err := st.source.awaitTransaction(ctx, c.xid); err != nil {
+			return nil, err
+		}
+		st.seen = c.xid
+	}
+	ctx, done := st.source.control(ctx)
+	defer done()
+	return c.layout.generator.read(ctx, st.source.conn, c.layout, c.fields, places)
 }
 
 // awaitTransaction returns once queries see a transaction that the log has sent.

@@ -36,7 +36,7 @@ func describe(
 	selection, err := capture.Describe(ctx, config)
 	var tables []project.SourceTable
 	for _, t := range selection.Tables {
-		tables = append(tables, project.SourceTable{Name: t.As, Schema: t.Schema.Visible(), Key: t.Key})
+		tables = append(tables, project.SourceTable{Name: t.As, Schema: t.Schema.Visible(), Key: t.Key, Inputs: t.InputsAsCaptured()})
 		if slices.Contains(source.History, t.As) {
 			history := load.HistoryOf(table.Name{Dataset: source.Name, Table: t.As}, t.Schema.Visible())
 			earlier := project.SourceTable{Name: history.Name.Table, Schema: config.Known[history.Name.Table]}
