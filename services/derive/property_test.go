@@ -247,10 +247,10 @@ func (c *trial) checkModes() {
 			}
 			switch {
 			case mode != "full" || !m.Traceable || c.overtrimmed && strings.Contains(reason, "trimmed"):
-			case m.Method == "top" && c.retried.counts[m.Name.String()] > 0: // the rows that it keeps were too few
-				c.retried.counts[m.Name.String()]--
 			case reason == "first build" && !built:
 				built = true
+			case m.Method == "top" && c.retried.counts[m.Name.String()] > 0: // the rows that it keeps were too few
+				c.retried.counts[m.Name.String()]--
 			default:
 				c.Errorf("%s ran in full: %s", m.Name, reason)
 			}
