@@ -121,7 +121,7 @@ linters:
             - ${base-path}/services/**
             - "!$test"
             - "!${base-path}/**test/*.go"
-            - "!${base-path}/services/{capture,registry,ingest,load,derive,export,sink,features,messages,migrate,console}/**"
+            - "!${base-path}/services/{capture,registry,ingest,load,derive,export,sink,features,messages,migrate,console,bqapi}/**"
           deny: &services
             - pkg: example.com/sluice/services/
               desc: services never import each other; they meet in Kafka and the warehouse
@@ -129,6 +129,11 @@ linters:
           files: ["${base-path}/services/capture/**", "!$test", "!${base-path}/**test/*.go"]
           list-mode: lax
           allow: [example.com/sluice/services/capture]
+          deny: *services
+        bqapi:
+          files: ["${base-path}/services/bqapi/**", "!$test", "!${base-path}/**test/*.go"]
+          list-mode: lax
+          allow: [example.com/sluice/services/bqapi]
           deny: *services
         registry:
           files: ["${base-path}/services/registry/**", "!$test", "!${base-path}/**test/*.go"]

@@ -12,6 +12,8 @@ const (
 	Update  Action = "update" // it takes in a rebuilt input's differences as it does any change
 	Check   Action = "check"  // its rows stay, and have to pass other checks
 	Keep    Action = "keep"   // the model is gone, and its table stays until it is dropped
+	Define  Action = "define" // a view is new, or has another query
+	Remove  Action = "remove" // a view is gone
 )
 
 // Change is one line of a plan.

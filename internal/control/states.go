@@ -13,7 +13,9 @@ const (
 	// Waiting is held up by something upstream.
 	Waiting = "waiting"
 	Failing = "failing"
-	Paused  = "paused"
+	// Warned is a broken check that only warns.
+	Warned = "warning"
+	Paused = "paused"
 	// Held waits for a decision.
 	Held    = "held"
 	Stopped = "stopped"
@@ -30,7 +32,7 @@ const DoctorCommand = "sluice doctor"
 // Well reports whether the part needs no one's attention. Work that is due needs none while a process is there to do it.
 func (p Part) Well() bool {
 	switch p.State {
-	case Fresh:
+	case Fresh, Warned:
 		return true
 	case Updating, Building, Backfilling:
 		return p.Next == ""

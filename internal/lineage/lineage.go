@@ -42,8 +42,8 @@ type View struct {
 // Whole links all of a project's tables.
 func Whole(graph *model.Graph) View {
 	v := View{graph: graph}
-	for _, m := range graph.Models() {
-		for _, input := range m.Inputs {
+	for _, m := range graph.WithViews() {
+		for _, input := range m.Direct.Inputs {
 			v.Edges = append(v.Edges, Edge{Node{Table: input}, Node{Table: m.Table.Name}})
 		}
 	}
@@ -52,8 +52,8 @@ func Whole(graph *model.Graph) View {
 
 func columnEdges(graph *model.Graph) []Edge {
 	var edges []Edge
-	for _, m := range graph.Models() {
-		for i, origins := range m.Lineage {
+	for _, m := range graph.WithViews() {
+		for i, origins := range m.Direct.Lineage {
 			for _, origin := range origins {
 				edges = append(edges, Edge{Node(origin), Node{m.Table.Name, m.Table.Schema[i].Name}})
 			}

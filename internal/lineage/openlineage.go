@@ -139,11 +139,11 @@ func (v View) JobEvents(now time.Time) []Event {
 func jobEvent(m *model.Model, now time.Time) Event {
 	event := newEvent("JobEvent", m.Table.Name.String(), now)
 	event.Job.Facets.SQL = &sqlFacet{facetOf("1-0-1", "SQLJobFacet"), m.Spec.Query}
-	for _, input := range m.Inputs {
+	for _, input := range m.Direct.Inputs {
 		event.Inputs = append(event.Inputs, named{Namespace: namespace, Name: input.String()})
 	}
 	columns := &columnsFacet{facetOf("1-2-0", "ColumnLineageDatasetFacet"), map[string]fieldOrigins{}}
-	for i, origins := range m.Lineage {
+	for i, origins := range m.Direct.Lineage {
 		inputs := make([]inputField, len(origins))
 		for j, origin := range origins {
 			inputs[j] = inputField{named{Namespace: namespace, Name: origin.Table.String()}, origin.Column}

@@ -14,9 +14,9 @@ func (v View) Text() string {
 	}
 	var text strings.Builder
 	if v.focus == (Node{}) {
-		for _, m := range v.graph.Models() {
+		for _, m := range v.graph.WithViews() {
 			fmt.Fprintln(&text, v.label(Node{Table: m.Table.Name}))
-			for _, input := range m.Inputs {
+			for _, input := range m.Direct.Inputs {
 				fmt.Fprintln(&text, "  <- "+input.String())
 			}
 		}
@@ -45,6 +45,9 @@ func (v View) label(n Node) string {
 	label := n.String()
 	if slices.Contains(v.graph.PII(n.Table), n.Column) {
 		label += " (pii)"
+	}
+	if v.graph.View(n.Table) != nil && n.Column == "" {
+		label += " (view)"
 	}
 	if m := v.graph.Model(n.Table); m != nil && m.Export != nil && (n.Column == "" || slices.Contains(m.Export.Columns, n.Column)) {
 		label += " (served as " + strings.TrimSuffix(m.Export.Name+":"+n.Column, ":") + ")"

@@ -33,7 +33,7 @@ func (c *compiler) needForChecks(u *unit) state {
 		}
 	}
 	for i, check := range u.Checks {
-		switch path := item("checks", i) + "." + string(check.Kind); check.Kind {
+		switch path := cmp.Or(check.Path, item("checks", i)) + "." + string(check.Kind); check.Kind {
 		case References:
 			need(check.Table, func() fault.Position { return u.Origin.At(path + ".table") })
 		case CustomSQL:
@@ -57,8 +57,9 @@ func (c *compiler) needForChecks(u *unit) state {
 // buildChecks sets the model's Checks and Checked. Unless the unit is typed, it leaves out the checks that may read other tables.
 func (c *compiler) buildChecks(u *unit, m *Model) {
 	names := map[string]bool{}
+	var blocking []string
 	for i, check := range u.Checks {
-		path := item("checks", i)
+		path := cmp.Or(check.Path, item("checks", i))
 		name := cmp.Or(check.Name, check.describe())
 		if names[name] {
 			u.faults.Addf(u.Origin.At(path+".name"), "an earlier check is also called %q; remove or rename one of them", name)
@@ -67,10 +68,15 @@ func (c *compiler) buildChecks(u *unit, m *Model) {
 		if u.state != typed && (check.Kind == References || check.Kind == CustomSQL) {
 			continue
 		}
-		if query := c.buildCheck(u, m, check, path+"."+string(check.Kind)); query != nil {
+		path += "." + string(check.Kind)
+		direct := c.buildCheck(u, m, check, path)
+		if direct != nil && c.reportsOnly(u, check) {
+			c.addMonitor(u, check, name, direct)
+		} else if query := c.unfold(u, path, direct); query != nil {
 			others := slices.DeleteFunc(query.Tables(), func(name table.Name) bool { return name == u.Name })
-			built := Check{Check: warehouse.Check{Name: name, Query: query}, Kind: check.Kind, Others: others, PII: c.piiOf(query)}
+			built := Check{Check: warehouse.Check{Name: name, Query: query}, Kind: check.Kind, Others: others, PII: c.piiOf(direct)}
 			m.Checks, m.Checked = append(m.Checks, built), append(m.Checked, others...)
+			blocking = append(blocking, check.spell(query))
 		}
 	}
 	slices.SortFunc(m.Checked, table.Name.Compare)
@@ -95,7 +101,7 @@ func (c *compiler) buildChecks(u *unit, m *Model) {
 		m.Checks, exportKey = append(m.Checks, Check{Check: unique, Kind: Unique}), slices.Concat(exportKey, []string{"changes"}, m.Changes.Key)
 	}
 	if len(m.Checks) > 0 {
-		m.ChecksDigest = digest(fmt.Sprintf("%q %q", u.Checks, exportKey))
+		m.ChecksDigest = digest(fmt.Sprintf("%s %q", blocking, exportKey))
 	}
 }
 
@@ -108,6 +114,11 @@ func (c *compiler) piiOf(query *sql.Query) []string {
 		}
 	}
 	return names
+}
+
+// spell gives what a check's digest is taken of.
+func (s CheckSpec) spell(query *sql.Query) string {
+	return fmt.Sprintf("{%q %q %q %q %q %q %q}", s.Kind, s.Name, s.Columns, s.Values, s.Table, s.To, query.Text)
 }
 
 func (s CheckSpec) describe() string {
@@ -146,7 +157,9 @@ func (c *compiler) buildCheck(u *unit, m *Model, check CheckSpec, path string) *
 		}
 		u.faults.Addf(u.Origin.At(path+".to"), "column %q is %s and %s.%s is %s, which cannot be compared", a.Name, a.Type, check.Table, b.Name, b.Type)
 	case CustomSQL:
-		return c.analyze(u, path, check.SQL, sql.Env{Tables: c.graph})
+		return c.analyze(u, path, check.SQL)
+	case NewestRow:
+		return c.newest(u, m, path+".column", check.Columns[0])
 	}
 	return nil
 }

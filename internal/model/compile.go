@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ func Compile(specs []*Spec, inputs Inputs, analyzer sql.Analyzer) (*Graph, fault
 		graph:      &Graph{models: map[table.Name]*Model{}, inputs: map[table.Name]Input{}, dependents: map[table.Name][]*Model{}},
 		units:      make(map[table.Name]*unit, len(specs)),
 		unknown:    inputs.Unknown,
+		library:    inputs.Library,
 		datasets:   map[string]string{},
 		incomplete: inputs.Incomplete,
 		onBigQuery: inputs.OnBigQuery,
@@ -40,6 +42,9 @@ func Compile(specs []*Spec, inputs Inputs, analyzer sql.Analyzer) (*Graph, fault
 		c.compileChecks(u)
 		c.faults = append(c.faults, u.faults...)
 	}
+	for _, input := range inputs.Tables {
+		c.monitorInput(input)
+	}
 	c.spreadStates()
 	c.warnOfPending()
 	c.link()
@@ -53,6 +58,7 @@ type compiler struct {
 	graph    *Graph
 	units    map[table.Name]*unit
 	unknown  []UnknownSource
+	library  sql.Library
 	// datasets holds the spelling of each dataset that has a table, by its name in lower case.
 	datasets   map[string]string
 	incomplete bool
@@ -80,6 +86,8 @@ type unit struct {
 	checkable bool
 	// awaitsDryRun says that the unit is pending because of a function in its own query.
 	awaitsDryRun bool
+	// monitor is set for a unit that only serves a check.
+	monitor *Monitor
 }
 
 // state is how much is known of a table. A model's is at best the worst of its inputs'.
@@ -139,36 +147,50 @@ func (c *compiler) visit(u *unit) {
 }
 
 func (c *compiler) compile(u *unit) {
-	if !c.parse(u) {
+	query, parsed := c.resolve(u)
+	if !parsed {
 		u.state = failed
 		return
-	}
-	for _, mention := range u.outline.Tables {
-		u.state = max(u.state, c.need(u, mention.Name, func() fault.Position { return u.Origin.Within("query", mention.Offset) }))
-	}
-	if !u.checkParams() {
-		u.state = failed
-	}
-	var query *sql.Query
-	if u.state == typed {
-		query = c.analyzeQuery(u)
 	}
 	if u.Broken {
 		c.sketch(u, query)
 		return
 	}
 	u.checkable = true
+	whole := c.unfold(u, "query", query)
+	c.seeThroughViews(u)
 	c.checkStrategy(u)
-	c.checkTiming(u, query)
+	c.checkTiming(u, whole)
 	c.claimExport(u)
 	switch {
-	case query != nil && u.checkResult(query):
-		c.build(u, query)
+	case whole != nil && u.checkResult(query):
+		c.build(u, query, whole)
 	case u.state == pending:
 		u.checkUntyped()
 	default:
 		u.state = failed
 	}
+}
+
+// resolve returns the unit's query with its views as tables, or nil unless its inputs' columns are known and it is sound.
+func (c *compiler) resolve(u *unit) (_ *sql.Query, parsed bool) {
+	if u.Seed != nil {
+		u.outline.Canonical = u.Seed.Text
+		return sql.Values(u.Seed.Schema, u.Seed.Rows), true
+	}
+	if !c.parse(u) {
+		return nil, false
+	}
+	for _, mention := range u.outline.Tables {
+		u.state = max(u.state, c.need(u, mention.Name, func() fault.Position { return u.Origin.Within("query", mention.Offset) }))
+	}
+	if !c.checkParams(u) {
+		u.state = failed
+	}
+	if u.state != typed {
+		return nil, true
+	}
+	return c.analyzeQuery(u), true
 }
 
 // sketch declares the columns of a model whose file has faults, so that its readers are checked too.
@@ -177,31 +199,42 @@ func (c *compiler) sketch(u *unit, query *sql.Query) {
 		u.state = failed
 		return
 	}
-	c.graph.models[u.Name] = &Model{Spec: u.Spec, Table: warehouse.Table{Name: u.Name, Schema: u.columns(query)}}
+	c.graph.models[u.Name] = &Model{Spec: u.Spec, Direct: Reading{Query: query, Inputs: query.Tables()}, Inputs: query.Tables(), Table: warehouse.Table{Name: u.Name, Schema: u.columns(query)}}
 }
 
 func (u *unit) columns(query *sql.Query) table.Schema {
+	schema := query.Schema
 	if u.Schema != nil {
-		return u.Schema
+		schema = u.Schema
 	}
-	return query.Schema
+	if len(u.Described) > 0 {
+		schema = slices.Clone(schema)
+	}
+	for _, described := range u.Described {
+		if c, ok := u.resolver(schema).column("columns."+described.Name, described.Name); ok {
+			schema[schema.Index(c.Name)].Description = cmp.Or(described.Description, c.Description)
+		}
+	}
+	return schema
 }
 
 var windowParams = map[string]table.Type{WindowStart: table.Of(table.KindTimestamp), WindowEnd: table.Of(table.KindTimestamp)}
 
 // build makes the model of a unit whose columns are known.
-func (c *compiler) build(u *unit, query *sql.Query) {
-	m := &Model{Spec: u.Spec, Query: query, Inputs: query.Tables(), Windowed: u.windowed(), ReadsClock: query.ReadsClock()}
+func (c *compiler) build(u *unit, direct, query *sql.Query) {
+	m := &Model{Spec: u.Spec, Monitor: u.monitor, Query: query, Inputs: query.Tables(), Windowed: u.windowed(), ReadsClock: query.ReadsClock()}
 	schema := u.columns(query)
 	m.Table = u.layOut(schema)
 	u.resolver(schema).Columns("pii", u.PII)
 	c.graph.models[u.Name] = m
 
 	flow := traceFlow(query)
-	for _, column := range schema {
-		inputs := flow.trace(m.output(column.Name).ID).inputs
-		m.Lineage = append(m.Lineage, inputs)
-		if containsFold(u.PII, column.Name) || slices.ContainsFunc(inputs, c.isPII) {
+	m.Lineage = flow.lineage(query, schema)
+	if m.Direct = (Reading{query, m.Inputs, m.Lineage}); direct != query {
+		m.Direct = Reading{direct, direct.Tables(), traceFlow(direct).lineage(direct, schema)}
+	}
+	for i, column := range schema {
+		if containsFold(u.PII, column.Name) || slices.ContainsFunc(m.Direct.Lineage[i], c.isPII) {
 			m.PII = append(m.PII, column.Name)
 		}
 	}
@@ -222,8 +255,14 @@ func (c *compiler) build(u *unit, query *sql.Query) {
 	m.Export = u.resolveExport(schema, query)
 	c.checkExportedPII(u, m)
 	m.Changes = u.resolveChanges(m)
-	m.Definition = define(m, u.outline.Canonical, flow)
+	m.Definition = define(m, c.canonical(u, query), flow)
 	m.Fingerprint = m.Definition.Fingerprint()
+}
+
+func (f *flow) lineage(query *sql.Query, schema table.Schema) [][]ColumnName {
+	return sql.Each(schema, func(c table.Column) []ColumnName {
+		return f.trace(query.Outputs[query.Schema.Index(c.Name)].Column.ID).inputs
+	})
 }
 
 func (m *Model) output(name string) sql.Column {

@@ -14,7 +14,7 @@ type DryRun func(*sql.Query) (table.Schema, error)
 // analyzeQuery resolves the unit's query. On BigQuery, a function that the analyzer lacks is left to the
 // warehouse: the columns then come from a dry run, or offline from the model's schema, or else stay unknown.
 func (c *compiler) analyzeQuery(u *unit) *sql.Query {
-	query, err := c.analyzer.Analyze(u.Query, sql.Env{Tables: c.graph, Params: windowParams})
+	query, err := c.analyzer.Analyze(u.Query, c.env())
 	if err == nil {
 		return query
 	}

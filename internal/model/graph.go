@@ -6,13 +6,17 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 )
 
 // Graph is a project's compiled models and their inputs. It is immutable, as are the slices that
 // it returns. It implements sql.Catalog over every table whose schema is known.
 type Graph struct {
-	order      []*Model
+	// order has the stored models, and all has the views too.
+	order, all []*Model
+	monitors   []*Model
 	models     map[table.Name]*Model
 	inputs     map[table.Name]Input
 	dependents map[table.Name][]*Model
@@ -21,7 +25,21 @@ type Graph struct {
 	untyped []string
 }
 
-// Models lists the models so that each comes after all that it needs.
+// WithViews is Models with the views, each after all that it reads.
+func (g *Graph) WithViews() []*Model { return g.all }
+
+// WithMonitors is Models, and then the monitors.
+func (g *Graph) WithMonitors() []*Model { return slices.Concat(g.order, g.monitors) }
+
+// View returns a view's own query, or nil if there is no such view.
+func (g *Graph) View(name table.Name) *sql.Query {
+	if m := g.models[name]; m != nil && m.IsView() {
+		return m.Direct.Query
+	}
+	return nil
+}
+
+// Models lists the models that have tables, so that each comes after all that it needs.
 func (g *Graph) Models() []*Model { return g.order }
 
 // Pending lists the models that could not be compiled because a source's schemas are not known yet,
@@ -70,7 +88,7 @@ func (g *Graph) Involved(name table.Name) []*Model {
 // Find returns the model that a user means by DATASET.NAME, or by NAME if only one dataset has it.
 func (g *Graph) Find(text string) (*Model, error) {
 	var matches []*Model
-	for _, m := range g.order {
+	for _, m := range g.all {
 		if m.Table.Name.String() == text || m.Table.Name.Table == text {
 			matches = append(matches, m)
 		}
@@ -92,8 +110,8 @@ func (g *Graph) Find(text string) (*Model, error) {
 		}
 	}
 	var names []string
-	for name := range g.models {
-		names = append(names, name.String(), name.Table)
+	for _, m := range g.all {
+		names = append(names, m.Table.Name.String(), m.Table.Name.Table)
 	}
 	return nil, fmt.Errorf("model %q not found%s", text, fault.DidYouMean(text, names))
 }
@@ -112,6 +130,7 @@ func (g *Graph) Schema(name table.Name) (table.Schema, bool) {
 // Names implements sql.Catalog. The names are sorted.
 func (g *Graph) Names() []table.Name {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(g.models)), maps.Keys(g.inputs))
+	names = slices.DeleteFunc(names, func(name table.Name) bool { return name.Dataset == warehouse.ChecksDataset })
 	slices.SortFunc(names, table.Name.Compare)
 	return names
 }

@@ -11,7 +11,7 @@ func (c *compiler) warnOfPending() {
 	var names, sources []string
 	var at fault.Position
 	for _, u := range c.done {
-		if u.state == pending {
+		if u.state == pending && u.monitor == nil {
 			c.graph.pending = append(c.graph.pending, u.Spec)
 			names = append(names, u.Name.String())
 		}
@@ -46,7 +46,7 @@ func (c *compiler) spreadStates() {
 				continue
 			}
 			m := c.graph.models[u.Name]
-			for _, name := range slices.Concat(m.Inputs, m.Checked) {
+			for _, name := range slices.Concat(m.Direct.Inputs, m.Checked) {
 				if other := c.units[name]; other != nil && other.state > u.state {
 					u.state, changed = other.state, true
 				}
@@ -65,7 +65,12 @@ func (c *compiler) link() {
 			continue
 		}
 		m := g.models[u.Name]
-		m.Needs, models = slices.Clone(m.Inputs), append(models, m)
+		if m.Monitor == nil {
+			g.all = append(g.all, m)
+		}
+		if !m.IsView() {
+			m.Needs, models = slices.Clone(m.Inputs), append(models, m)
+		}
 	}
 	for _, m := range models {
 		for _, name := range m.Checked {
@@ -100,7 +105,11 @@ func (g *Graph) place(m *Model, placed map[*Model]bool) {
 	for _, name := range m.Needs {
 		g.place(g.models[name], placed)
 	}
-	g.order = append(g.order, m)
+	if m.Monitor != nil {
+		g.monitors = append(g.monitors, m)
+	} else {
+		g.order = append(g.order, m)
+	}
 	for _, name := range m.Needs {
 		g.dependents[name] = append(g.dependents[name], m)
 	}

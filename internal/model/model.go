@@ -12,8 +12,12 @@ type Model struct {
 	Spec *Spec
 	// Table has the columns that users see. Its key is the merge_key, for the merge strategy only.
 	Table warehouse.Table
-	// Query is the query as the user wrote it, with nothing bound; see Conform.
+	// Query has its views, functions and vars written out, and nothing bound; see Conform.
 	Query *sql.Query
+	// Direct is the query with its views as tables.
+	Direct Reading
+	// Monitor is set for a model that only serves a check.
+	Monitor *Monitor
 	// Inputs are the tables that Query reads, sorted.
 	Inputs []table.Name
 	// Checked are the other tables that Checks read, sorted.
@@ -44,6 +48,16 @@ type Model struct {
 	Fingerprint string
 	Definition  Definition
 }
+
+// Reading is a query, with what it reads as [Model] has that.
+type Reading struct {
+	Query   *sql.Query
+	Inputs  []table.Name
+	Lineage [][]ColumnName
+}
+
+// IsView reports whether the model stores nothing.
+func (m *Model) IsView() bool { return m.Spec.Strategy == View }
 
 // Check is a rule that a model's table must pass.
 type Check struct {
@@ -88,6 +102,9 @@ type Input struct {
 	// EventTime, if set, is the column that says when a row happened, and History the table that has this one's changes.
 	EventTime string
 	History   table.Name
+	// Checks are declared at Origin.
+	Checks []CheckSpec
+	Origin Origin
 }
 
 // UnknownSource is a source whose tables' schemas are not known yet.
@@ -103,6 +120,7 @@ type UnknownSource struct {
 type Inputs struct {
 	Tables  []Input
 	Unknown []UnknownSource
+	Library sql.Library
 	// Incomplete says that a fault, reported already, may hide whole datasets. Models that read a
 	// dataset of which nothing is known are then left out in silence.
 	Incomplete bool

@@ -2,6 +2,7 @@ package model
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,6 +32,7 @@ func (c *compiler) outline(u *unit, path, text string) (sql.Outline, bool) {
 	if err != nil {
 		u.sqlFault(path, err)
 	}
+	outline.Params = slices.DeleteFunc(outline.Params, func(name string) bool { return c.library.Vars[name] != "" })
 	return outline, err == nil
 }
 
@@ -56,13 +58,26 @@ func (c *compiler) stretchedComment(text, unfolded string, folded sql.Outline) (
 }
 
 // analyze resolves the SQL at a path of the unit's file, or reports why it cannot and returns nil.
-func (c *compiler) analyze(u *unit, path, text string, env sql.Env) *sql.Query {
-	query, err := c.analyzer.Analyze(text, env)
+func (c *compiler) analyze(u *unit, path, text string) *sql.Query {
+	query, err := c.analyzer.Analyze(text, c.env())
 	if err != nil {
 		u.sqlFault(path, err)
 		return nil
 	}
 	return query
+}
+
+func (c *compiler) env() sql.Env {
+	return sql.Env{Tables: c.graph, Params: windowParams, Library: c.library}
+}
+
+// canonical is the form of a unit's query that its fingerprint is taken of. It follows the views, functions and vars too.
+func (c *compiler) canonical(u *unit, query *sql.Query) string {
+	if query.Text == u.Query {
+		return u.outline.Canonical
+	}
+	outline, _ := c.analyzer.Outline(query.Text) // it has been analysed
+	return outline.Canonical
 }
 
 func (u *unit) sqlFault(path string, err error) {
@@ -74,12 +89,14 @@ func (u *unit) sqlFault(path string, err error) {
 }
 
 // checkParams reports whether the query uses only the parameters that models have.
-func (u *unit) checkParams() bool {
+func (c *compiler) checkParams(u *unit) bool {
 	ok := true
 	for _, name := range u.outline.Params {
 		if _, known := windowParams[name]; !known {
+			known := slices.AppendSeq([]string{WindowStart, WindowEnd}, maps.Keys(c.library.Vars))
+			slices.Sort(known[2:])
 			u.faults.Addf(u.paramAt("query", u.Query, name), "parameter @%s not found%s", name,
-				fault.Hint("@"+name, []string{"@" + WindowStart, "@" + WindowEnd}))
+				fault.Hint("@"+name, sql.Each(known, func(name string) string { return "@" + name })))
 			ok = false
 		}
 	}

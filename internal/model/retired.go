@@ -15,7 +15,7 @@ import (
 // renamed, and that the warehouse keeps as NULL. A model that takes it in by * only passes it on.
 func (g *Graph) Stranded(analyzer sql.Analyzer, retired map[table.Name][]string) map[table.Name]error {
 	stranded, retired := map[table.Name]error{}, maps.Clone(retired)
-	for _, m := range g.order {
+	for _, m := range g.WithMonitors() {
 		left, gone := sql.Schemas{}, []string(nil)
 		for _, input := range m.Inputs {
 			schema, _ := g.Schema(input)
@@ -27,10 +27,14 @@ func (g *Graph) Stranded(analyzer sql.Analyzer, retired map[table.Name][]string)
 		if len(gone) == 0 {
 			continue
 		}
-		q, err := analyzer.Analyze(m.Spec.Query, sql.Env{Tables: left, Params: windowParams})
+		q, err := analyzer.Analyze(m.Query.Text, sql.Env{Tables: left, Params: windowParams})
 		if located, ok := errors.AsType[*sql.Error](err); ok && located.Untyped == nil {
+			at := m.Spec.Origin.At("query")
+			if m.Query.Text == m.Spec.Query {
+				at = m.Spec.Origin.Within("query", located.Offset)
+			}
 			stranded[m.Table.Name] = fmt.Errorf("%s: %s; the source no longer has %s, so edit the model",
-				m.Spec.Origin.Within("query", located.Offset), located.Message, strings.Join(gone, ", "))
+				at, located.Message, strings.Join(gone, ", "))
 		} else if err == nil {
 			retired[m.Table.Name] = slices.DeleteFunc(m.Query.Schema.Names(), func(name string) bool { return q.Schema.Index(name) >= 0 })
 		}

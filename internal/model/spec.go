@@ -18,6 +18,8 @@ const (
 	Replace Strategy = "replace"
 	Append  Strategy = "append"
 	Merge   Strategy = "merge"
+	// View stores nothing. Its readers compute its query as a part of theirs.
+	View Strategy = "view"
 )
 
 // The parameters of a windowed model's query. Both are TIMESTAMPs.
@@ -33,6 +35,8 @@ type Spec struct {
 	Owner       string
 	// Schema is nil if the table takes its columns from the query.
 	Schema table.Schema
+	// Described gives some columns their descriptions, by name.
+	Described []table.Column
 	// PII names the columns that the file tags as pii, or that have such a field.
 	PII      []string
 	Strategy Strategy
@@ -53,6 +57,8 @@ type Spec struct {
 	Export    *Export
 	Changes   *Changes
 	Query     string
+	// Seed, if set, stands in for Query.
+	Seed *Seed
 	// MaxBytes, unless 0, caps what BigQuery may bill for one run.
 	MaxBytes int64
 	// Timeout, unless 0, is how long a run may take.
@@ -62,6 +68,14 @@ type Spec struct {
 	Origin Origin
 	// Broken marks a file whose faults have been reported already. Compile looks only at its query and schema.
 	Broken bool
+}
+
+// Seed is the rows of a file.
+type Seed struct {
+	Schema table.Schema
+	Rows   []table.Row
+	// Text changes whenever they do.
+	Text string
 }
 
 // Pod is what a scheduled model's runs get on Kubernetes. A zero field leaves it to the jobs' template.
@@ -117,6 +131,7 @@ const (
 	AcceptedValues CheckKind = "accepted_values"
 	References     CheckKind = "references"
 	CustomSQL      CheckKind = "sql"
+	NewestRow      CheckKind = "newest_row"
 )
 
 // CheckSpec is one entry of checks.
@@ -124,7 +139,7 @@ type CheckSpec struct {
 	Kind CheckKind
 	// Name is optional, except for CustomSQL.
 	Name string
-	// Columns has one entry for AcceptedValues and References, and none for CustomSQL.
+	// Columns has one entry for AcceptedValues, References and NewestRow, and none for CustomSQL.
 	Columns []string
 	// Values are those of AcceptedValues, as the file spells them.
 	Values []string
@@ -132,4 +147,10 @@ type CheckSpec struct {
 	Table table.Name
 	To    string
 	SQL   string
+	// MaxAge is that of NewestRow.
+	MaxAge time.Duration
+	// Warns says that the check only reports.
+	Warns bool
+	// Path is where its file has it.
+	Path string
 }

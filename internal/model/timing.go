@@ -10,6 +10,12 @@ import (
 
 // checkTiming applies the rules on when a model runs. query is nil if it could not be analysed.
 func (c *compiler) checkTiming(u *unit, query *sql.Query) {
+	if u.Strategy == View {
+		if u.windowed() {
+			u.faults.Addf(u.paramAt("query", u.Query, u.outline.Params[0]), "a view has no windows; filter by them in the model that reads it")
+		}
+		return
+	}
 	if !u.windowed() && len(u.outline.Params) == 0 {
 		for key, given := range map[string]bool{
 			"window": !u.Window.IsZero(), "start": !u.Start.IsZero(), "lateness": u.Lateness != nil, "as_of_run": len(u.AsOfRun) > 0,
@@ -35,6 +41,8 @@ func (c *compiler) checkTiming(u *unit, query *sql.Query) {
 	const remedy = `add one, such as schedule: "0 * * * *"`
 	external := slices.IndexFunc(u.outline.Tables, func(m sql.Mention) bool { return c.graph.inputs[m.Name].Kind == ExternalInput })
 	switch {
+	case u.monitor != nil && (external >= 0 || query != nil && query.ReadsClock() && !u.followsClock(query)):
+		u.Schedule = monitorSchedule()
 	case u.windowed():
 		name := WindowStart
 		if !slices.Contains(u.outline.Params, name) {
@@ -47,7 +55,7 @@ func (c *compiler) checkTiming(u *unit, query *sql.Query) {
 			mention.Name, remedy)
 	case query != nil && query.ReadsClock() && !u.followsClock(query):
 		offset := 0
-		if len(query.Layout.Clocks) > 0 {
+		if len(query.Layout.Clocks) > 0 && query.Text == u.Query {
 			offset = query.Layout.Clocks[0].Span.Start
 		}
 		u.faults.Addf(u.Origin.Within("query", offset), "this model needs a schedule, because Sluice cannot tell "+

@@ -21,7 +21,9 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 		p.checkColumns(source, "as_string", source.AsString, &faults)
 		p.checkHiding(source, &faults)
 		p.checkLayouts(source, &faults)
+		p.checkCheckedTables(source, &faults)
 	}
+	p.checkFunctions(analyzer, &faults)
 	p.checkExpiry(graph, &faults)
 	p.checkFeatureServices(p.checkExports(graph, &faults), &faults)
 	return graph, faults.Sorted()
@@ -59,7 +61,7 @@ func (p *Project) WithSnapshot(source string, tables []SourceTable) *Project {
 
 // Inputs returns the tables that models may read besides each other.
 func (p *Project) Inputs() model.Inputs {
-	inputs := model.Inputs{Incomplete: p.incomplete, OnBigQuery: p.Warehouse.BigQuery != nil, DryRun: p.dryRun}
+	inputs := model.Inputs{Incomplete: p.incomplete, OnBigQuery: p.Warehouse.BigQuery != nil, DryRun: p.dryRun, Library: p.Library}
 	for _, source := range p.Sources {
 		p.addSource(&inputs, source)
 	}
@@ -67,12 +69,14 @@ func (p *Project) Inputs() model.Inputs {
 		if t.Load != LoadNone {
 			inputs.Tables = append(inputs.Tables, model.Input{
 				Name: t.Table.Name, Kind: model.EventInput, Schema: t.Table.Schema, Key: t.Table.Key, PII: t.PII,
-				AppendOnly: t.Load == LoadAppend && t.Expire == 0, Expires: t.Expire > 0, EventTime: t.EventTime,
+				AppendOnly: t.Load == LoadAppend && t.Expire == 0, Expires: t.Expire > 0, EventTime: t.EventTime, Checks: t.Checks, Origin: t.origin,
 			})
 		}
 	}
 	for _, e := range p.External {
-		inputs.Tables = append(inputs.Tables, model.Input{Name: e.Name, Kind: model.ExternalInput, Schema: e.Schema, PII: e.PII})
+		inputs.Tables = append(inputs.Tables, model.Input{
+			Name: e.Name, Kind: model.ExternalInput, Schema: e.Schema, PII: e.PII, Checks: e.Checks, Origin: p.origin,
+		})
 	}
 	return inputs
 }
@@ -92,6 +96,7 @@ func (p *Project) addSource(inputs *model.Inputs, source Source) {
 		}
 		input := model.Input{Name: table.Name{Dataset: source.Name, Table: t.Name}, Kind: model.SourceInput, Key: t.Key}
 		input.Schema, input.PII = source.hidden(t.Name, t.Schema), p.piiOf(source, t.Name)
+		input.Checks, input.Origin = source.Checks[t.Name], p.origin
 		if input.EventTime = source.EventTimes[t.Name]; slices.Contains(source.History, t.Name) {
 			input.History = table.Name{Dataset: source.Name, Table: t.Name + historySuffix}
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/table"
 )
 
@@ -98,6 +99,8 @@ type Source struct {
 	Exports    []DirectExport
 	// Unset is Project.Unset for the source's own settings, which matter only to a command that connects to it.
 	Unset fault.List
+	// Checks are by table.
+	Checks map[string][]model.CheckSpec
 }
 
 // Derive tunes the running of models.
@@ -114,6 +117,7 @@ type External struct {
 	Name   table.Name
 	Schema table.Schema
 	PII    []string
+	Checks []model.CheckSpec
 }
 
 // Secret is text that may hold a credential. It prints, logs and marshals as a placeholder.

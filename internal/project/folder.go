@@ -20,13 +20,14 @@ import (
 // Limits on a project's files.
 const (
 	maxFileBytes   = 4 << 20
+	maxSeedBytes   = 32 << 20
 	maxFolderDepth = 8
 )
 
 // ConfigFiles are the names that a project's settings may have.
 var ConfigFiles = []string{"sluice.yaml", "sluice.yml"}
 
-var folders = []string{"models", "schemas", "tests", "topics"}
+var folders = []string{"functions", "models", "schemas", "seeds", "tests", "topics"}
 
 // StampOf returns the folder's present stamp. It reads no file.
 func StampOf(dir string) Stamp { return list(os.DirFS(dir)).stamp }
@@ -35,7 +36,7 @@ func StampOf(dir string) Stamp { return list(os.DirFS(dir)).stamp }
 func Files(dir string) (map[string][]byte, error) {
 	f, files := list(os.DirFS(dir)), map[string][]byte{}
 	for _, name := range f.files {
-		if isYAML(name) || strings.HasPrefix(name, "schemas/") {
+		if isYAML(name) || strings.HasPrefix(name, "schemas/") || isSQL(name) && !strings.HasPrefix(name, "tests/") || isSeed(name) {
 			text, _ := f.read(name)
 			files[name] = []byte(text)
 		}
@@ -128,6 +129,12 @@ func isYAML(name string) bool {
 	return ext == ".yaml" || ext == ".yml"
 }
 
+func isSQL(name string) bool { return strings.EqualFold(path.Ext(name), ".sql") }
+
+func isSeed(name string) bool {
+	return strings.HasPrefix(name, "seeds/") && strings.EqualFold(path.Ext(name), ".csv")
+}
+
 // stem returns a file's name without its folder and extension.
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
@@ -139,9 +146,13 @@ func (f *folder) read(name string) (string, bool) {
 		return "", false
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		err = fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
+	limit, remedy := maxFileBytes, "split it"
+	if isSeed(name) {
+		limit, remedy = maxSeedBytes, "publish it to a topic instead"
+	}
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(data) > limit {
+		err = fmt.Errorf("it is larger than %d MiB; %s", limit>>20, remedy)
 	}
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)

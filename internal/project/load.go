@@ -3,7 +3,6 @@ package project
 import (
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -36,11 +35,13 @@ func LoadFS(fsys fs.FS, lookupEnv func(string) (string, bool)) (*Project, fault.
 	}
 	l.readTopics()
 	l.addMessageTopics()
+	l.readFunctions()
+	l.readSeeds()
 	for _, file := range l.under("models") {
-		if isYAML(file) {
+		if bare := strings.TrimSuffix(file, ".txt"); isYAML(file) || isSQL(file) {
 			l.readModel(file)
-		} else if strings.EqualFold(path.Ext(file), ".sql") || isYAML(strings.TrimSuffix(file, ".txt")) {
-			l.faults.Warnf(fault.Position{File: file}, "this is not read; a model is a .yaml file with its SQL under query")
+		} else if isYAML(bare) || isSQL(bare) {
+			l.faults.Warnf(fault.Position{File: file}, "this is not read; a model is a .sql file, or a .yaml file with its SQL under query")
 		}
 	}
 	for _, file := range l.under("tests") {
@@ -75,9 +76,10 @@ type loader struct {
 // parse calls read if the file is YAML, and reports whether it then has no errors.
 func (l *loader) parse(file string, read func(*document.Document)) bool {
 	text, ok := l.read(file)
-	if !ok {
-		return false
-	}
+	return ok && l.parseText(file, text, read)
+}
+
+func (l *loader) parseText(file, text string, read func(*document.Document)) bool {
 	doc := document.Parse(file, text)
 	if len(doc.Faults) == 0 {
 		read(doc)

@@ -11,6 +11,7 @@ import (
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/model/unittest"
+	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -23,7 +24,9 @@ type Project struct {
 	Models []*model.Spec
 	Tests  []unittest.Test
 	// Snapshots holds, by source, the tables in schemas/sources/. A source with no file has no entry.
-	Snapshots map[string][]SourceTable
+	Snapshots     map[string][]SourceTable
+	Library       sql.Library
+	functionFiles map[table.Name]string
 	// Unset has a fault for each use of a variable that the environment lacks, outside the sources.
 	// The value that uses it is left empty, so a command that connects must first refuse with these.
 	Unset fault.List
@@ -122,4 +125,7 @@ type Topic struct {
 	Own bool
 	// Export is nil unless the topic is served straight from Kafka.
 	Export *DirectExport
+	// Checks are on its table, and origin locates them.
+	Checks []model.CheckSpec
+	origin model.Origin
 }

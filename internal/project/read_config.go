@@ -28,8 +28,9 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 	if len(files) > 0 {
 		ok := l.parse(files[0], func(doc *document.Document) {
 			doc.LookupEnv = lookupEnv
+			p.origin = model.Origin{File: files[0], Places: doc.Places, Texts: map[string]model.Text{}}
 			doc.Root().Fields(p.read)
-			p.Unset, p.origin = doc.Unset.Sorted(), model.Origin{File: files[0], Places: doc.Places}
+			p.Unset = doc.Unset.Sorted()
 		})
 		p.incomplete = !ok && len(p.Sources) == 0
 	}
@@ -39,7 +40,12 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 	}
 }
 
-func (c *Config) read(f *document.Fields) {
+func (p *Project) read(f *document.Fields) {
+	p.Config.read(f, p.origin)
+	p.Library.Vars = readVars(f.Get("vars"))
+}
+
+func (c *Config) read(f *document.Fields, origin model.Origin) {
 	c.Listen = address(f.Get("listen"))
 	f.Get("security").Fields(c.Security.read)
 	f.Get("kafka").Fields(c.Kafka.read)
@@ -60,7 +66,7 @@ func (c *Config) read(f *document.Fields) {
 		}
 	}
 	for _, e := range f.Get("sources").Entries() {
-		c.readSource(e)
+		c.readSource(e, origin)
 	}
 	slices.SortFunc(c.Sources, func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
 	c.Runner = readRunner(f.Get("runner"))
@@ -73,7 +79,7 @@ func (c *Config) read(f *document.Fields) {
 		}
 	})
 	for _, e := range f.Get("external").Entries() {
-		c.readExternal(e)
+		c.readExternal(e, origin)
 	}
 	slices.SortFunc(c.External, func(a, b External) int { return a.Name.Compare(b.Name) })
 	for _, e := range f.Get("feature_services").Entries() {
@@ -112,7 +118,7 @@ func (c *Config) source(name string) (Source, bool) {
 	return c.Sources[i], true
 }
 
-func (c *Config) readSource(e document.Entry) {
+func (c *Config) readSource(e document.Entry, origin model.Origin) {
 	if err := checkDataset("source", e.Key); err != nil {
 		e.Faultf("%v", err)
 	} else if other, taken := c.source(e.Key); taken {
@@ -120,7 +126,12 @@ func (c *Config) readSource(e document.Entry) {
 		return
 	}
 	s := Source{Name: e.Key}
-	s.Unset = e.Value.TakeUnset(func() { e.Value.Fields(s.read) })
+	s.Unset = e.Value.TakeUnset(func() {
+		e.Value.Fields(func(f *document.Fields) {
+			s.read(f)
+			s.readChecks(f.Get("checks"), origin)
+		})
+	})
 	c.Sources = append(c.Sources, s)
 }
 
@@ -183,7 +194,7 @@ func readSourceColumns(v document.Value) []string {
 	})
 }
 
-func (c *Config) readExternal(e document.Entry) {
+func (c *Config) readExternal(e document.Entry, origin model.Origin) {
 	name, err := table.ParseName(e.Key)
 	if err == nil {
 		err = cmp.Or(checkDataset("dataset", name.Dataset), checkName("table", name.Table))
@@ -199,6 +210,7 @@ func (c *Config) readExternal(e document.Entry) {
 	external := External{Name: name}
 	e.Value.Fields(func(f *document.Fields) {
 		external.Schema, external.PII = readSchema(f.Need("schema", "the list of its columns"), columnNaming)
+		external.Checks = readChecks(f.Get("checks"), origin)
 	})
 	c.External = append(c.External, external)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,13 +26,22 @@ func (l *loader) readModel(file string) {
 	if source, taken := l.project.source(dataset); taken {
 		err = fmt.Errorf("dataset %s holds the tables of source %s; move the model to another folder, such as models/core/", dataset, source.Name)
 	}
+	if strings.EqualFold(dataset, SeedsDataset) && len(l.under("seeds")) > 0 {
+		err = errors.New("dataset seeds holds the files of seeds/; move the model to another folder, such as models/core/")
+	}
 	if err != nil {
 		l.faults.Addf(at, "%v", err)
 	}
-	sound := l.parse(file, func(doc *document.Document) {
+	read := func(doc *document.Document) {
 		spec.Origin.Places = doc.Places
 		doc.Root().Fields(func(f *document.Fields) { l.readSpec(f, spec) })
-	})
+	}
+	var sound bool
+	if isSQL(file) {
+		sound = l.parseSQL(spec, read)
+	} else {
+		sound = l.parse(file, read)
+	}
 	spec.Broken = err != nil || !sound
 	l.project.Models = append(l.project.Models, spec)
 }
@@ -40,25 +50,53 @@ func (l *loader) readSpec(f *document.Fields, spec *model.Spec) {
 	if name := f.Get("table_name"); name.Text() != spec.Name.Table && name.IsScalar() {
 		name.Faultf("table_name is %s, but the file's name makes it %q; change one of them, or remove table_name", table.Quote(name.Text()), spec.Name.Table)
 	}
+	if !isSQL(spec.Origin.File) {
+		spec.Query = readSQL(f.Need("query", "the SELECT that gives its rows"), spec.Origin)
+	}
+	spec.Schema, spec.PII = readSchema(f.Get("schema"), columnNaming)
+	spec.Strategy = document.Choice(f.Get("strategy"), model.Replace, model.Append, model.Merge, model.View)
+	l.readTable(f, spec, func(string, *document.Fields) {})
+	l.readTiming(f, spec)
+	l.readAllowance(f, spec)
+	if spec.Strategy == model.View {
+		refuseStorage(f)
+	}
+}
+
+// viewKeys are those that a view may have.
+var viewKeys = []string{"query", "table_name", "description", "owner", "strategy", "columns", "pii", "checks"}
+
+func refuseStorage(f *document.Fields) {
+	for _, e := range f.Entries() {
+		if !slices.Contains(viewKeys, e.Key) && f.Knows(e.Key) {
+			e.Faultf("%s does not go with strategy: view, which stores nothing; remove one of them", e.Key)
+		}
+	}
+}
+
+// readTable reads the keys that models and seeds share. More reads any further keys of a column.
+func (l *loader) readTable(f *document.Fields, spec *model.Spec, more func(column string, f *document.Fields)) {
 	spec.Description, spec.Owner = strings.TrimSpace(f.Get("description").Text()), f.Get("owner").Text()
-	spec.Query = readSQL(f.Need("query", "the SELECT that gives its rows"), spec)
-
-	var tagged []string
-	spec.Schema, tagged = readSchema(f.Get("schema"), columnNaming)
-	spec.PII = withTagged(f.Get("pii").Names(), tagged)
-
-	spec.Strategy, spec.MergeKey = document.Choice(f.Get("strategy"), model.Replace, model.Append, model.Merge), f.Get("merge_key").Names()
+	spec.PII, spec.MergeKey = withTagged(f.Get("pii").Names(), spec.PII), f.Get("merge_key").Names()
+	for _, e := range f.Get("columns").Entries() {
+		description := e.Value
+		if !e.Value.IsScalar() {
+			e.Value.Fields(func(f *document.Fields) {
+				if description = f.Get("description"); boolean(f.Get("pii")) {
+					spec.PII = withTagged(spec.PII, []string{e.Key})
+				}
+				more(e.Key, f)
+			})
+		}
+		spec.Described = append(spec.Described, table.Column{Name: e.Key, Description: strings.TrimSpace(description.Text())})
+	}
 	if spec.Strategy == "" {
 		if spec.Strategy = model.Replace; len(spec.MergeKey) > 0 {
 			spec.Strategy = model.Merge
 		}
 	}
-	l.readTiming(f, spec)
-	l.readAllowance(f, spec)
 	spec.Partition, spec.Cluster = readPartition(f.Get("partition_by")), f.Get("cluster_by").Names()
-	for _, item := range f.Get("checks").Items() {
-		spec.Checks = append(spec.Checks, readCheck(item, spec))
-	}
+	spec.Checks = readChecks(f.Get("checks"), spec.Origin)
 	if changes := f.Get("changes"); changes.Given() {
 		spec.Changes = l.readChanges(changes)
 	}
@@ -71,10 +109,10 @@ func (l *loader) readSpec(f *document.Fields, spec *model.Spec) {
 	}
 }
 
-func readSQL(v document.Value, spec *model.Spec) string {
+func readSQL(v document.Value, origin model.Origin) string {
 	text := v.Text()
 	if text != "" {
-		spec.Origin.Texts[v.Path()] = v.Spelling()
+		origin.Texts[v.Path()] = v.Spelling()
 	}
 	return text
 }

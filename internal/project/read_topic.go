@@ -101,6 +101,10 @@ func (l *loader) readTopic(doc *document.Document, file string, t *Topic) {
 			t.Partitions = int(count(own("partitions"), 1, maxPartitions))
 			t.Retention = readRetention(own("retention"), topics.Events.Retention)
 			unique = only("unique", "only a table that keeps every event can tell a retry", LoadAppend).Names()
+			if checks := only("checks", "it has no table", LoadAppend, LoadUpsert, LoadDebezium); checks.Given() {
+				t.origin = model.Origin{File: file, Places: doc.Places, Texts: map[string]model.Text{}}
+				t.Checks = readChecks(checks, t.origin)
+			}
 			t.EventTime = only("event_time", "only a table that keeps every event has a past", LoadAppend).Text()
 			exclude = only("exclude", "nothing is kept of its events", LoadAppend, LoadUpsert, LoadDebezium)
 			t.Exclude = exclude.Names()

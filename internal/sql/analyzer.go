@@ -15,12 +15,26 @@ type Analyzer interface {
 	Analyze(text string, env Env) (*Query, error)
 	// Outline only parses, so it needs no schemas.
 	Outline(text string) (Outline, error)
+	// CheckFunction finds what is wrong with one of a library's functions, whatever its arguments.
+	CheckFunction(name table.Name, library Library) error
+	// Unfold makes a query read, in place of each view, that view's own query. Views returns nil for a table, and
+	// env has every table that is then read. The queries have texts. One that reads no view is returned as it is.
+	Unfold(q *Query, views func(table.Name) *Query, env Env) (*Query, error)
 }
 
 // Env is what a query may refer to.
 type Env struct {
-	Tables Catalog
-	Params map[string]table.Type
+	Tables  Catalog
+	Params  map[string]table.Type
+	Library Library
+}
+
+// Library is what a project defines for all its queries. An analysed query's text has these written out, so it stands alone.
+type Library struct {
+	// Functions holds each one's CREATE FUNCTION statement.
+	Functions map[table.Name]string
+	// Vars holds the literals that stand for parameters, by their names in lower case.
+	Vars map[string]string
 }
 
 // Catalog gives the schemas of tables.
@@ -54,6 +68,8 @@ type Outline struct {
 	Tables []Mention
 	// Params lists the parameters used, in lower case, each once.
 	Params []string
+	// Positional holds the offset of each ? that stands for a parameter.
+	Positional []int
 	// Groups reports a GROUP BY anywhere in the query.
 	Groups bool
 	// LineComments holds the offset of each comment that runs to the end of its line.
@@ -66,6 +82,9 @@ type Outline struct {
 type Mention struct {
 	Name   table.Name
 	Offset int
+	// End is where it ends. Alias is the name that the text uses for the table without declaring it, or empty if it declares one.
+	End   int
+	Alias string
 }
 
 // Error is a fault in a query's text.

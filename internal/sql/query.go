@@ -32,7 +32,7 @@ type Query struct {
 type Output struct {
 	Name   string
 	Column Column
-	// Offset is where the column's expression starts in the text, or 0 if that is not known.
+	// Offset is where the column's expression starts in the text as it was given, or 0 if that is not known.
 	Offset int
 }
 

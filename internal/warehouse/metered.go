@@ -26,6 +26,10 @@ type Metered interface {
 	Describe(ctx context.Context, q *sql.Query) (table.Schema, error)
 	// Inspect describes a table or view that Sluice does not own.
 	Inspect(ctx context.Context, name table.Name) (Foreign, error)
+	// ShowView creates or replaces a view for the warehouse's other users. A table or view of that name that ShowView did not
+	// make is ErrForeign. DropView leaves such a one alone.
+	ShowView(ctx context.Context, t Table, q *sql.Query) error
+	DropView(ctx context.Context, name table.Name) error
 	// Audit looks for settings under which the given tables, or Sluice's own, would be read wrongly, expire or lie open.
 	// A name with no table stands for its dataset.
 	Audit(ctx context.Context, tables []table.Name) ([]Finding, error)

@@ -93,7 +93,9 @@ const (
 	FeedDataset  = "sluice_feeds"
 	WorkDataset  = "sluice_work"
 	StageDataset = "sluice_stages"
-	MetaDataset  = "meta"
+	// ChecksDataset has the rows that break the checks which only report.
+	ChecksDataset = "sluice_checks"
+	MetaDataset   = "meta"
 )
 
 // A feed has its table's columns, all nullable, and then these two.

@@ -28,7 +28,7 @@ type board struct {
 func newBoard(cfg Config) *board {
 	cfg.Watermarks = cmp.Or(cfg.Watermarks, new(Watermarks))
 	b := &board{cfg: cfg, byName: map[table.Name]*standing{}}
-	for _, m := range cfg.Graph.Models() {
+	for _, m := range cfg.Graph.WithMonitors() {
 		s := &standing{plan: newPlan(cfg.Graph, m)}
 		b.models = append(b.models, s)
 		b.byName[s.name] = s

@@ -61,6 +61,11 @@ func Plan(ctx context.Context, cfg Config) ([]control.Change, error) {
 			changes[i].Held = s.rebuild == definitionChanged && cfg.MaxRebuildRows > 0 && changes[i].InputRows > cfg.MaxRebuildRows
 		}
 	}
+	views, err := b.viewChanges()
+	if err != nil {
+		return nil, err
+	}
+	changes = slices.Concat(views, changes, b.monitorChanges())
 	for _, name := range b.removed() {
 		changes = append(changes, control.Change{Model: name, Action: control.Keep, Reasons: []string{"the model was removed; `sluice drop " + name.String() + "` drops its table"}})
 	}
@@ -72,6 +77,9 @@ func (b *board) changes() []control.Change {
 	var changes []control.Change
 	reached := map[table.Name]reach{}
 	for _, s := range b.models {
+		if s.Monitor != nil {
+			continue
+		}
 		change, r := s.inherit(reached)
 		have, exists := b.catalog.Tables[s.name]
 		switch before := s.progress; {

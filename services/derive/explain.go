@@ -27,6 +27,13 @@ func Explain(graph *model.Graph, m *model.Model) (control.Explanation, error) {
 	e := explainer{standing: standing{plan: newPlan(graph, m)}}
 	e.Explanation = control.Explanation{Model: e.name, Updates: inFull, Runs: e.trigger()}
 	switch {
+	case m.IsView():
+		e.Explanation.Updates, e.Explanation.Runs = "with its readers", "when it is read"
+		e.Explanation.How = "it stores nothing, and the models that read it trace their changes through it"
+		e.Explanation.SQL = []control.Statement{{Purpose: "the view", Text: m.Query.Text}}
+	case m.Spec.Seed != nil:
+		e.Explanation.Updates, e.Explanation.Runs = "from its file", "when the file changes"
+		e.Explanation.How = "each run writes only the rows that differ from the file's"
 	case m.Windowed:
 		e.byWindow()
 	case e.volatile != "":
@@ -79,7 +86,7 @@ func (e *explainer) whole(because string) {
 	for _, input := range e.Inputs {
 		e.effect(input, recomputesAll)
 	}
-	e.Explanation.SQL = []control.Statement{{Purpose: "the table", Text: e.Spec.Query}}
+	e.Explanation.SQL = []control.Statement{{Purpose: "the table", Text: e.Query.Text}}
 }
 
 func (e *explainer) byRow() {
@@ -98,7 +105,7 @@ func (e *explainer) byWindow() {
 	for _, input := range e.windows().Inputs {
 		e.effect(input.Table, e.reopened(input.Table)+": "+input.How)
 	}
-	e.Explanation.SQL = []control.Statement{{Purpose: "each window", Text: e.Spec.Query}}
+	e.Explanation.SQL = []control.Statement{{Purpose: "each window", Text: e.Query.Text}}
 }
 
 // reopened says which windows a change to an input runs again.

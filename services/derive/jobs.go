@@ -33,7 +33,9 @@ var (
 // futileJobPause follows a job that found nothing to do, as one with another release of the project may.
 const futileJobPause = 5 * time.Second
 
-func (c Config) inJobs(m *model.Model) bool { return c.Jobs != nil && m.Spec.Schedule != nil }
+func (c Config) inJobs(m *model.Model) bool {
+	return c.Jobs != nil && m.Spec.Schedule != nil && m.Monitor == nil
+}
 
 // delegate is advance for a model that computes only in jobs. It starts none for a step that only notes
 // a tick or finds that changes reach no window, as most steps of a model over a busy input do.

@@ -41,7 +41,9 @@ type progress struct {
 	Order    int64            `json:"order,omitempty"`
 	Backfill backfillProgress `json:"backfill,omitzero"`
 	Held     *heldRebuild     `json:"held,omitempty"`
-	Failure  *failure         `json:"failure,omitempty"`
+	// Finding is a monitor's.
+	Finding finding  `json:"finding,omitzero"`
+	Failure *failure `json:"failure,omitempty"`
 }
 
 // phase says where a model's rows are being written.

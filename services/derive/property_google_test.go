@@ -29,6 +29,9 @@ func noteTables(tables sql.Schemas, q *sql.Query) {
 			noteTables(tables, ref.Bound)
 			continue
 		}
+		if tables[ref.Name] == nil { // a query may read none of its columns
+			tables[ref.Name] = table.Schema{{Name: "_sluice_unread", Type: table.Of(table.KindBool)}}
+		}
 		for _, c := range ref.Schema {
 			if tables[ref.Name].Index(c.Name) < 0 {
 				tables[ref.Name] = append(tables[ref.Name], c)

@@ -81,10 +81,18 @@ func (s *scheduler) run(ctx context.Context) error {
 	if err := s.describe(ctx); err != nil {
 		return err
 	}
+	if err := errors.Join(s.board.dropRemovedViews(ctx), s.board.dropRemovedMonitors(ctx)); err != nil {
+		return err
+	}
+	views, err := s.board.unshownViews()
+	if err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		if err := s.board.refresh(ctx, 0); err != nil {
 			return err
 		}
+		views = s.board.showViews(ctx, views)
 		ready, wake := s.pick(time.Now())
 		for _, slot := range ready {
 			switch {
@@ -273,7 +281,11 @@ func (s *scheduler) finish(step *step) {
 func (s *scheduler) failures() error {
 	var errs []error
 	for _, m := range s.board.models {
-		if slot := s.slots[m.name]; slot != nil && slot.err != nil {
+		switch slot := s.slots[m.name]; {
+		case slot == nil:
+		case m.Monitor != nil:
+			errs = append(errs, s.board.failureOf(m))
+		case slot.err != nil:
 			errs = append(errs, fmt.Errorf("model %s failed: %w", m.name, slot.err))
 		}
 	}

@@ -41,7 +41,7 @@ func stateNames(name table.Name) []table.Name {
 
 // cut gives no stages for a model that updates by windows, by appending, or not from changes at all.
 func (p *plan) cut(states []table.Name) (st staging) {
-	if p.Windowed || p.Spec.Strategy == model.Append || p.volatile != "" {
+	if p.Windowed || p.Spec.Strategy == model.Append || p.volatile != "" || p.Spec.Seed != nil {
 		return st
 	}
 	q := p.exact()
@@ -117,6 +117,9 @@ func (s *step) commitWhole(ctx context.Context, c warehouse.Commit, next progres
 	}
 	next.State = ""
 	s.writeWhole(&c, target)
+	if s.Spec.Seed != nil {
+		return s.commitSeed(ctx, c, next)
+	}
 	return s.thenDropStates(ctx, s.commit(ctx, c, next), 0)
 }
 

@@ -43,6 +43,8 @@ type standing struct {
 	rebuild string
 	// recheck reports that the checks have to run again, for the other tables that they read.
 	recheck bool
+	// unread reports a monitor whose finding is not that of its table.
+	unread bool
 	// held reports a rebuild that waits to be asked for.
 	held bool
 	// unasked reports a step that waits for an outside scheduler.
@@ -117,9 +119,10 @@ func (s *standing) assess(catalog *warehouse.Catalog, cfg Config) {
 	held := s.progress.Held
 	s.held = s.rebuild == definitionChanged && held != nil && held.Fingerprint == s.Fingerprint && cfg.MaxRebuildRows > 0 && held.Rows > cfg.MaxRebuildRows
 	s.recheck = s.outdatedChecks(catalog)
+	s.unread = s.Monitor != nil && s.progress.Finding.Version < catalog.Tables[s.name].Version
 	s.due = s.dueReason()
 	s.restrain(catalog, cfg)
-	s.unasked = cfg.OutsideSchedule && s.Spec.Schedule != nil && s.due != "" && !s.midway()
+	s.unasked = cfg.OutsideSchedule && s.Monitor == nil && s.Spec.Schedule != nil && s.due != "" && !s.midway()
 
 	// Completeness passes through a model that has nothing to do, with no commit.
 	s.complete = s.writer.Complete
@@ -194,6 +197,8 @@ func (s *standing) dueReason() string {
 		return timePassed
 	case s.recheck:
 		return recheck
+	case s.unread:
+		return "its finding has yet to be read"
 	}
 	return ""
 }

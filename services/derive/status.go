@@ -73,11 +73,17 @@ func Status(ctx context.Context, cfg Config) ([]ModelStatus, error) {
 	}
 	var all []ModelStatus
 	for _, s := range b.models {
-		all = append(all, b.status(s))
+		if s.Monitor == nil {
+			all = append(all, b.status(s))
+		}
 	}
 	for _, name := range b.removed() {
+		detail := "its table is kept, and no longer updated"
+		if cfg.Graph.View(name) != nil {
+			detail = "it is a view now, and its earlier table is still there"
+		}
 		all = append(all, ModelStatus{
-			Model: name, State: Removed, Detail: "its table is kept, and no longer updated",
+			Model: name, State: Removed, Detail: detail,
 			Complete: b.catalog.Complete(name), Next: "sluice drop " + name.String(),
 		})
 	}
@@ -178,6 +184,6 @@ func (b *board) removed() []table.Name {
 	}
 	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(b.catalog.Tables), table.Name.Compare), func(name table.Name) bool {
 		_, built := b.catalog.Writers[warehouse.ModelWriter(name)]
-		return !built || defined[name] || b.byName[name] != nil
+		return !built || defined[name] || b.byName[name] != nil || name.Dataset == warehouse.ChecksDataset
 	})
 }

@@ -136,6 +136,9 @@ func (s *step) advance(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := s.noteFinding(ctx); err != nil {
+		return err
+	}
 	return s.noteQuiet(ctx)
 }
 

@@ -50,7 +50,7 @@ func trimRegularly(ctx context.Context, cfg Config) error {
 // commitCount changes whenever a model runs or fails. It is 0 if the catalog cannot be read, which TrimFeeds reports.
 func commitCount(ctx context.Context, cfg Config) (commits int64) {
 	if catalog, err := cfg.Warehouse.Catalog(ctx, 0); err == nil {
-		for _, m := range cfg.Graph.Models() {
+		for _, m := range cfg.Graph.WithMonitors() {
 			commits += catalog.Writers[warehouse.ModelWriter(m.Table.Name)].Seq
 		}
 	}

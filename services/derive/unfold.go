@@ -43,7 +43,7 @@ func unfold(graph *model.Graph, subject *model.Model, check model.Check) unfoldi
 	for _, m := range slices.Backward(graph.Models()) {
 		// No one query gives a windowed table. It can only be widened, which serves for the table that is referenced.
 		name := m.Table.Name
-		if read[name] == 0 || len(read) == 1 || m.Windowed && (check.Kind != model.References || upstream[name]) {
+		if read[name] == 0 || len(read) == 1 || m.Spec.Seed != nil || m.Windowed && (check.Kind != model.References || upstream[name]) {
 			continue
 		}
 		if references += read[name] * len(m.Query.Refs); references > maxUnfolded {

@@ -9,16 +9,14 @@ import (
 	"unicode/utf8"
 
 	"example.com/sluice/client"
+	"example.com/sluice/internal/rowtext"
 	"example.com/sluice/internal/table"
 )
 
 const (
-	maxRowBytes = 4 << 20
 	// maxListed bounds a receipt's faults, and its notes.
 	maxListed = 100
 )
-
-var errNotUTF8 = errors.New("the text is not UTF-8")
 
 // intake checks a request's rows, and spools the valid ones as records.
 type intake struct {
@@ -29,8 +27,6 @@ type intake struct {
 	scratch     []byte
 	// inArray says that the input is a JSON array, whose elements are counted in place of lines.
 	inArray bool
-	// keep, if set, takes the valid rows in place of the topic and the spool.
-	keep func(table.Row)
 }
 
 // read fails if the input as a whole cannot be taken. Invalid rows only go into the receipt.
@@ -41,12 +37,17 @@ func (in *intake) read(body io.Reader, o options) error {
 	switch {
 	case err != nil:
 	case o.csv:
-		err = readCSV(text, form, o, in)
+		err = rowtext.ReadCSV(text, form, rowtext.Options{Null: o.null, Parser: o.parser}, rowtext.Sink{Take: in.take, Note: in.note})
 	default:
 		in.inArray, err = readObjects(text, func(line int64, data []byte) error { return in.takeObject(line, data, form, o.parser) })
 	}
 	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(limit.Limit)
+	}
+	if fatal, ok := errors.AsType[*rowtext.Error](err); ok && errors.Is(err, rowtext.ErrTooLong) {
+		return refuse(http.StatusRequestEntityTooLarge, "%v", fatal)
+	} else if ok {
+		return refuse(http.StatusUnprocessableEntity, "%v", fatal)
 	}
 	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
 		return refuse(http.StatusBadRequest, "the request broke off: %v", err)
@@ -56,10 +57,6 @@ func (in *intake) read(body io.Reader, o options) error {
 
 // take is given each row, or what is wrong with it. An error ends the reading.
 func (in *intake) take(line int64, row table.Row, invalid error) error {
-	if in.keep != nil && invalid == nil {
-		in.keep(row)
-		return nil
-	}
 	var key, value []byte
 	if invalid == nil {
 		key, value, invalid = in.encode(row)
@@ -105,7 +102,7 @@ func (in *intake) reject(line int64, err error) {
 	if inField, ok := errors.AsType[*table.FieldError](err); ok {
 		f.Field, err = inField.Field, inField.Err
 	}
-	f.Cause = err.Error() + remedy(err)
+	f.Cause = err.Error() + rowtext.Remedy(err)
 	in.receipt.Faults = append(in.receipt.Faults, f)
 }
 
@@ -113,15 +110,6 @@ func (in *intake) note(line int64, text string) {
 	if len(in.receipt.Notes) < maxListed {
 		in.receipt.Notes = append(in.receipt.Notes, fmt.Sprintf("line %d: %s", line, text))
 	}
-}
-
-// unreadable is a fault after which no row can be trusted, so that skip_invalid does not pass it.
-func unreadable(line int64, err error) error {
-	return refuse(http.StatusUnprocessableEntity, "line %d: %v%s", line, err, remedy(err))
-}
-
-func rowTooLong(line int64) error {
-	return refuse(http.StatusRequestEntityTooLarge, "line %d: the row is over the limit of %d bytes; check that its quotes close and its line ends", line, maxRowBytes)
 }
 
 func (in *intake) takeObject(line int64, data []byte, form *table.Form, parser table.Parser) error {
@@ -134,7 +122,7 @@ func (in *intake) takeObject(line int64, data []byte, form *table.Form, parser t
 	}
 	value, invalid := parser.JSON(form, data)
 	if invalid != nil && !utf8.Valid(data) {
-		invalid = errNotUTF8
+		invalid = rowtext.ErrNotUTF8
 	}
 	return in.take(line, value.Items(), invalid)
 }

@@ -6,11 +6,13 @@ import (
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/sluice/internal/rowtext"
 )
 
 // readJSONArray counts the elements as lines.
 func readJSONArray(text io.Reader, take takeFunc) error {
-	source := &boundedSource{text: text, allowed: maxRowBytes}
+	source := &rowtext.Bounded{Text: text, Allowed: rowtext.MaxRowBytes}
 	decoder := jsontext.NewDecoder(source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	_, err := decoder.ReadToken()
 	element := int64(1)
@@ -19,8 +21,8 @@ func readJSONArray(text io.Reader, take takeFunc) error {
 		if data, err = decoder.ReadValue(); err != nil {
 			break
 		}
-		if source.allowed = decoder.InputOffset() + maxRowBytes; len(data) > maxRowBytes {
-			return rowTooLong(element)
+		if source.Allowed = decoder.InputOffset() + rowtext.MaxRowBytes; len(data) > rowtext.MaxRowBytes {
+			return rowtext.Unreadable(element, rowtext.ErrTooLong)
 		}
 		if err := take(element, data); err != nil {
 			return err
@@ -36,27 +38,12 @@ func readJSONArray(text io.Reader, take takeFunc) error {
 			return refuse(http.StatusUnprocessableEntity, "more text follows the JSON array; send one array, or one object on each line")
 		}
 	}
-	if errors.Is(err, errRowTooLong) {
-		return rowTooLong(element)
+	if errors.Is(err, rowtext.ErrTooLong) {
+		return rowtext.Unreadable(element, rowtext.ErrTooLong)
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return refuse(http.StatusUnprocessableEntity, "element %d of the JSON array: invalid JSON at byte %d: %v",
 			element, syntax.ByteOffset+1, syntax.Err)
 	}
 	return err
-}
-
-// boundedSource fails with errRowTooLong once more than is allowed has been read.
-type boundedSource struct {
-	text          io.Reader
-	read, allowed int64
-}
-
-func (s *boundedSource) Read(p []byte) (int, error) {
-	if s.read > s.allowed {
-		return 0, errRowTooLong
-	}
-	n, err := s.text.Read(p)
-	s.read += int64(n)
-	return n, err
 }

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"example.com/sluice/internal/rowtext"
 )
 
 // takeFunc is given each of the input's rows as JSON, which holds until it returns. Its error ends the reading.
@@ -25,20 +27,20 @@ func readObjects(text io.Reader, take takeFunc) (array bool, err error) {
 
 func readJSONLines(text io.Reader, take takeFunc) error {
 	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxRowBytes+len("\r\n"))
+	lines.Buffer(nil, rowtext.MaxRowBytes+len("\r\n"))
 	lines.Split(splitLines())
 	line, first := int64(0), true
 	for lines.Scan() && lines.Err() == nil {
 		line++
 		// Files that were joined keep their byte order marks.
-		data := bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark))
+		data := bytes.TrimPrefix(lines.Bytes(), []byte(rowtext.ByteOrderMark))
 		content := bytes.TrimSpace(data)
 		if len(content) == 0 {
 			continue
 		}
 		if first {
 			if err := otherFormat(content); err != nil {
-				return unreadable(line, err)
+				return rowtext.Unreadable(line, err)
 			}
 			first = false
 		}
@@ -47,12 +49,10 @@ func readJSONLines(text io.Reader, take takeFunc) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return rowTooLong(line + 1)
+		return rowtext.Unreadable(line+1, rowtext.ErrTooLong)
 	}
 	return lines.Err()
 }
-
-const byteOrderMark = "\ufeff"
 
 // splitLines differs from bufio.ScanLines in that a lone carriage return ends a line,
 // and in that it does not search a long line anew after each read.
@@ -79,7 +79,7 @@ func splitLines() bufio.SplitFunc {
 func otherFormat(line []byte) error {
 	switch {
 	case bytes.IndexByte(line, 0) >= 0:
-		return errNotUTF8
+		return rowtext.ErrNotUTF8
 	case string(line) == "{":
 		return errors.New("this object spans several lines; put one object on each line, as jq -c . does")
 	case line[0] != '{':

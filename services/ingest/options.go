@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,11 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/rowtext"
 	"example.com/sluice/internal/table"
 )
 
@@ -28,12 +26,6 @@ type options struct {
 	parser      table.Parser
 	decoder     transform.Transformer
 }
-
-// The values of the options date_order and decimal.
-var (
-	DateOrders   = map[string]table.DateOrder{"dmy": table.DayFirst, "mdy": table.MonthFirst}
-	DecimalMarks = map[string]table.DecimalMark{"point": table.DecimalPoint, "comma": table.DecimalComma}
-)
 
 func readOptions(req *http.Request) (options, error) {
 	o := options{parser: table.Parser{InlineJSON: true}}
@@ -50,42 +42,10 @@ func readOptions(req *http.Request) (options, error) {
 		"skip_invalid":   boolean(&o.skipInvalid),
 		"ignore_unknown": boolean(&o.parser.IgnoreUnknown),
 		"truncate_times": boolean(&o.parser.TruncateTimes),
-		"date_order":     choice(&o.parser.DateOrder, DateOrders),
-		"decimal":        choice(&o.parser.Decimal, DecimalMarks),
+		"date_order":     choice(&o.parser.DateOrder, rowtext.DateOrders),
+		"decimal":        choice(&o.parser.Decimal, rowtext.DecimalMarks),
 		"null":           func(text string) error { o.null = text; return nil },
 	})
-}
-
-// decoderOf lets UTF-8 pass as it is, so that a wrong byte is reported rather than replaced.
-// A byte order mark overrides the name.
-func decoderOf(name string) (transform.Transformer, error) {
-	charset, err := htmlindex.Get(cmp.Or(name, "utf-8"))
-	switch {
-	case err != nil:
-		return nil, refuse(http.StatusUnsupportedMediaType, "the charset %s is unknown; name one such as utf-8, utf-16le or windows-1252", table.Quote(name))
-	case charset == unicode.UTF8:
-		return unicode.BOMOverride(transform.Nop), nil
-	default:
-		return unicode.BOMOverride(charset.NewDecoder()), nil
-	}
-}
-
-// remedy names the option that would mend a fault, if there is one.
-func remedy(err error) string {
-	switch {
-	case errors.Is(err, table.ErrDateOrder):
-		return "; set the option date_order (--date-order) to dmy or mdy"
-	case errors.Is(err, table.ErrDecimalMark):
-		return "; set the option decimal (--decimal) to point or comma"
-	case errors.Is(err, table.ErrTimeDigits):
-		return "; set the option truncate_times (--truncate-times) to drop them"
-	case errors.Is(err, table.ErrNoField) && !strings.HasSuffix(err.Error(), "?"): // a likely slip is better mended
-		return "; add it, or set the option ignore_unknown (--ignore-unknown) to leave it out"
-	case errors.Is(err, errNotUTF8):
-		return "; save it as UTF-8, or name its charset, such as windows-1252"
-	default:
-		return ""
-	}
 }
 
 // setter takes the value of a query parameter.
@@ -130,4 +90,12 @@ func boolean(into *bool) setter {
 		}
 		return nil
 	}
+}
+
+func decoderOf(name string) (transform.Transformer, error) {
+	decoder, err := rowtext.Decoder(name)
+	if err != nil {
+		return nil, refuse(http.StatusUnsupportedMediaType, "%v", err)
+	}
+	return decoder, nil
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"golang.org/x/text/transform"
+
+	"example.com/sluice/internal/rowtext"
 )
 
 // The first bytes of some kinds of file. Parquet's include the first of a page's header.
@@ -37,7 +39,7 @@ func openText(body io.Reader, charset transform.Transformer, limit int64) (io.Re
 		buffered = bufio.NewReader(http.MaxBytesReader(nil, plain, limit))
 	}
 	if startsWith(buffered, parquetStart) || startsWith(buffered, containerStart) {
-		return nil, unreadable(1, errors.New("this is a Parquet or Avro file; give it to `sluice publish`, or send JSON or CSV"))
+		return nil, rowtext.Unreadable(1, errors.New("this is a Parquet or Avro file; give it to `sluice publish`, or send JSON or CSV"))
 	}
 	return transform.NewReader(buffered, charset), nil
 }

@@ -26,24 +26,37 @@ func prepare(g *model.Graph, t Test) *plan {
 		p.faults.Addf(t.ModelAt, "%v", err)
 		return p
 	}
-	p.query = p.model.Query
 	p.bindInputs(g)
 	p.bindTimes()
 	p.query, p.want = p.model.Conform(p.query), p.rows(t.Model, p.model.Table.Schema, t.Expect)
 	return p
 }
 
+// bindInputs has the query read the given rows. A view whose rows are not given is computed from its own inputs'.
 func (p *plan) bindInputs(g *model.Graph) {
 	var missing []string
-	for _, name := range p.model.Inputs {
-		if !slices.ContainsFunc(p.Given, func(given Given) bool { return given.Table == name }) {
-			missing = append(missing, name.String())
+	bound := map[table.Name]*sql.Query{}
+	var bind func(q *sql.Query) *sql.Query
+	bind = func(q *sql.Query) *sql.Query {
+		for _, name := range q.Tables() {
+			_, seen := bound[name]
+			switch given := slices.IndexFunc(p.Given, func(given Given) bool { return given.Table == name }); {
+			case seen:
+			case given >= 0:
+				schema, _ := g.Schema(name)
+				bound[name] = sql.Values(schema.Nullable(), p.rows(name, schema, p.Given[given].Rows))
+			case g.View(name) != nil:
+				bound[name] = bind(g.View(name))
+			default:
+				bound[name], missing = nil, append(missing, name.String())
+			}
+			q = q.Bind(name, bound[name])
 		}
+		return q
 	}
+	p.query = bind(p.model.Direct.Query)
 	for _, given := range p.Given {
-		if slices.Contains(p.model.Inputs, given.Table) {
-			schema, _ := g.Schema(given.Table)
-			p.query = p.query.Bind(given.Table, sql.Values(schema.Nullable(), p.rows(given.Table, schema, given.Rows)))
+		if bound[given.Table] != nil {
 			continue
 		}
 		p.faults.Addf(given.At, "%s does not read %s%s", p.Model, given.Table, fault.Hint(given.Table.String(), missing))
@@ -78,7 +91,7 @@ func (p *plan) bindTimes() {
 		p.faults.Addf(p.At, "%s has windows; add window_end, the time at which the tested one ends", p.Model)
 	case p.WindowStart.Given || p.WindowEnd.Given:
 		p.faults.Addf(p.At, "%s has no windows; remove window_start and window_end", p.Model)
-	case p.model.ReadsClock && !p.Now.Given:
+	case p.query.ReadsClock() && !p.Now.Given:
 		p.faults.Addf(p.At, "%s reads the clock; add now, the time that it should see", p.Model)
 	}
 	p.query = p.query.At(now)

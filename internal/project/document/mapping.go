@@ -136,6 +136,12 @@ func (f *Fields) Need(key, what string) Value {
 	return v
 }
 
+// Entries returns those of the mapping.
+func (f *Fields) Entries() []Entry { return f.entries }
+
+// Knows reports whether a key has been asked for.
+func (f *Fields) Knows(key string) bool { return slices.Contains(f.known, key) }
+
 // Has reports whether the key is there, even if it has no value.
 func (f *Fields) Has(key string) bool { return f.index(key) >= 0 }
 

@@ -46,6 +46,9 @@ func (v Value) Given() bool { return v.node != nil }
 // IsScalar reports whether the value is present, and neither a list nor a mapping.
 func (v Value) IsScalar() bool { return v.Given() && v.node.Kind == yaml.ScalarNode }
 
+// IsQuoted reports whether the value is a scalar that YAML takes for text, whatever it spells.
+func (v Value) IsQuoted() bool { return v.IsScalar() && v.node.Style != 0 }
+
 // At returns the value's position, or for an absent one that of what lacks it.
 func (v Value) At() fault.Position { return v.at }
 

@@ -51,6 +51,22 @@ func (a *Analyzer) Analyze(text string, env sql.Env) (_ *sql.Query, err error) {
 			return nil, err
 		}
 	}
+	if x := a.newExpander(env.Library); len(x.usesIn(parsed)) > 0 {
+		return x.analyze(parsed, env)
+	}
+	return a.analyze(parsed, env)
+}
+
+func (a *Analyzer) analyzeText(text string, env sql.Env) (*sql.Query, error) {
+	a.garbage += garbagePerCall + garbagePerByte*min(len(text), maxBytes)
+	parsed, err := a.parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return a.analyze(parsed, env)
+}
+
+func (a *Analyzer) analyze(parsed *syntax, env sql.Env) (*sql.Query, error) {
 	q, err := a.resolve(parsed, env)
 	if err != nil || !holdsEpoch(q) {
 		return q, err

@@ -21,7 +21,7 @@ func (a *Analyzer) catalogFor(s *syntax, tables sql.Catalog) (gsql.CatalogNode, 
 		tables = sql.Schemas{}
 	}
 	root := must(gsql.NewSimpleCatalog("tables", a.types.factory))
-	datasets := map[string]*gsql.SimpleCatalog{}
+	datasets := map[string]*gsql.SimpleCatalog{"": root}
 	schemas, spellings := sql.Schemas{}, map[string]table.Name{}
 	for _, m := range s.mentions {
 		schema, ok := tables.Schema(m.name)
@@ -36,15 +36,21 @@ func (a *Analyzer) catalogFor(s *syntax, tables sql.Catalog) (gsql.CatalogNode, 
 			return nil, nil, errorAt(s.source.original, m.span.Start, fmt.Sprintf("one query cannot read both %s and %s; rename one", other, m.name))
 		}
 		schemas[m.name], spellings[folded] = schema, m.name
-		if datasets[dataset] == nil {
-			datasets[dataset] = must(gsql.NewSimpleCatalog(dataset, a.types.factory))
-			check(root.AddCatalog(datasets[dataset]))
-		}
-		check(datasets[dataset].AddTable(a.newTable(m.name.Table, schema)))
+		check(a.nested(datasets, dataset).AddTable(a.newTable(m.name.Table, schema)))
 	}
 	catalog := must(gsql.NewMultiCatalogCreate("query", []gsql.CatalogNode{root, a.builtins}))
 	s.catalog = root
 	return catalog, schemas, nil
+}
+
+// nested returns the catalog at a dotted path, which it adds to those that are known if need be.
+func (a *Analyzer) nested(known map[string]*gsql.SimpleCatalog, path string) *gsql.SimpleCatalog {
+	if known[path] == nil {
+		dot := strings.LastIndexByte(path, '.')
+		known[path] = must(gsql.NewSimpleCatalog(path[dot+1:], a.types.factory))
+		check(a.nested(known, path[:max(dot, 0)]).AddCatalog(known[path]))
+	}
+	return known[path]
 }
 
 func (a *Analyzer) newTable(name string, schema table.Schema) *gsql.SimpleTable {

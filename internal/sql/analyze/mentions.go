@@ -21,6 +21,13 @@ type mention struct {
 	aliased, joined bool
 }
 
+func (m mention) implicitAlias() string {
+	if m.aliased {
+		return ""
+	}
+	return m.variable
+}
+
 // scopes holds the names that a path in a FROM clause may start with and yet not be a table's, in lower case.
 type scopes struct {
 	with      map[string][]sql.Span // where each is visible

@@ -30,20 +30,26 @@ type syntax struct {
 	catalog *gsql.SimpleCatalog
 }
 
-func (a *Analyzer) parse(text string) (*syntax, error) {
+// scan refuses a text that is too much for the parser. It returns the text with blanks for any byte order mark.
+func scan(text string) (string, []token, error) {
 	if len(text) > maxBytes {
-		return nil, errorAt(text, 0, fmt.Sprintf("the query has %d bytes, and the limit is %d", len(text), maxBytes))
+		return "", nil, errorAt(text, 0, fmt.Sprintf("the query has %d bytes, and the limit is %d", len(text), maxBytes))
 	}
 	for i, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)) {
-			return nil, errorAt(text, i, "the query is not valid UTF-8; save it in that encoding")
+			return "", nil, errorAt(text, i, "the query is not valid UTF-8; save it in that encoding")
 		}
 	}
 	if rest, ok := strings.CutPrefix(text, byteOrderMark); ok {
 		text = strings.Repeat(" ", len(byteOrderMark)) + rest
 	}
 	tokens := tokenize(text)
-	if err := checkDepth(text, tokens); err != nil {
+	return text, tokens, checkDepth(text, tokens)
+}
+
+func (a *Analyzer) parse(text string) (*syntax, error) {
+	text, tokens, err := scan(text)
+	if err != nil {
 		return nil, err
 	}
 	s, err := a.parseSource(source{original: text, text: text}, tokens)
@@ -63,7 +69,8 @@ func (a *Analyzer) parse(text string) (*syntax, error) {
 	return a.parseSource(s.source.splitPaths(joined).with(zeros), tokens)
 }
 
-func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
+// parseStatement gives a syntax that has only its output.
+func (a *Analyzer) parseStatement(from source, tokens []token) (*syntax, error) {
 	s := &syntax{source: from, tokens: tokens}
 	// The options own the memory of the tree. Those from GetParserOptions are never freed.
 	options := must(gsql.NewParserOptions())
@@ -73,6 +80,14 @@ func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
 		// Only the analyzer's own options put the place into the message.
 		_, placed := gsql.ParseStatement(from.text, must(a.options.GetParserOptions()))
 		return nil, locate(from, cmp.Or(placed, err))
+	}
+	return s, nil
+}
+
+func (a *Analyzer) parseSource(from source, tokens []token) (*syntax, error) {
+	s, err := a.parseStatement(from, tokens)
+	if err != nil {
+		return nil, err
 	}
 	statement := must(s.output.Statement())
 	var ok bool
@@ -136,7 +151,9 @@ func (s *syntax) spanOf(location *gsql.ParseLocationRange) sql.Span {
 
 func (s *syntax) outline() sql.Outline {
 	outline := sql.Outline{Groups: s.groups, Canonical: canonical(s.source.original, s.tokens)}
-	outline.Tables = sql.Each(s.mentions, func(m mention) sql.Mention { return sql.Mention{Name: m.name, Offset: m.span.Start} })
+	outline.Tables = sql.Each(s.mentions, func(m mention) sql.Mention {
+		return sql.Mention{Name: m.name, Offset: m.span.Start, End: m.span.End, Alias: m.implicitAlias()}
+	})
 	for _, use := range s.params {
 		if !slices.Contains(outline.Params, use.Name) {
 			outline.Params = append(outline.Params, use.Name)
@@ -145,6 +162,8 @@ func (s *syntax) outline() sql.Outline {
 	for _, t := range s.tokens {
 		if t.kind == lineComment {
 			outline.LineComments = append(outline.LineComments, t.Start)
+		} else if s.source.original[t.Start] == '?' {
+			outline.Positional = append(outline.Positional, t.Start)
 		}
 	}
 	return outline

@@ -117,11 +117,7 @@ func nameOutputs(q *sql.Query, items []selectItem) {
 
 func (c *copier) layOut(q *sql.Query) {
 	for _, m := range c.syntax.mentions {
-		ref := sql.Ref{ID: c.ref(m), Name: m.name, Schema: c.schemas[m.name], Span: m.span}
-		if !m.aliased {
-			ref.Alias = m.variable
-		}
-		q.Refs = append(q.Refs, ref)
+		q.Refs = append(q.Refs, sql.Ref{ID: c.ref(m), Name: m.name, Schema: c.schemas[m.name], Span: m.span, Alias: m.implicitAlias()})
 	}
 	for _, use := range c.syntax.params {
 		use.Type = c.params[use.Name]

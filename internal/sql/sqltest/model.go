@@ -118,7 +118,7 @@ var Earliest = First.AddDate(0, 0, -3)
 // Windowed returns a model that reads some tables through a time bound, and gives no rows for a window that reads none.
 func (g *Generator) Windowed() Model {
 	zone := oneOf(g, "UTC", "America/New_York", "Asia/Kolkata")
-	d := &draft{Generator: g}
+	d := &draft{Generator: g, windowed: true}
 	d.leaf = func() relation { return d.inWindow(zone) }
 	r := d.unique(d.relation(g.rand.IntN(2)))
 	if strings.Contains(d.text(r.from), "ROLLUP") { // its total is a row even over none

@@ -14,6 +14,8 @@ type draft struct {
 	ctes []string
 	// named holds the relations in ctes, for further use.
 	named []relation
+	// windowed says that no rows may come of none, since a window that has had no input is skipped.
+	windowed bool
 }
 
 // relation nests up to depth operators.

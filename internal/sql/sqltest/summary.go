@@ -59,7 +59,11 @@ func (d *draft) sums(r relation) relation {
 // total is an aggregate with no GROUP BY.
 func (d *draft) total(r relation) relation {
 	exprs := map[string]string{"a": "COUNT(*)", "b": d.additive(), "s": "MAX(x.s)", "t": "MIN(x.t)", "v": d.additive()}
-	return relation{key: []string{"a"}}.as("SELECT %s FROM %s x", selecting(exprs), r.from)
+	having := ""
+	if d.windowed {
+		having = " HAVING COUNT(*) > 0"
+	}
+	return relation{key: []string{"a"}}.as("SELECT %s FROM %s x%s", selecting(exprs), r.from, having)
 }
 
 func (d *draft) first(r relation) relation {

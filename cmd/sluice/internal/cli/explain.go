@@ -27,7 +27,7 @@ func (c *cli) explain() *cobra.Command {
 		if graph == nil || faults != nil && len(args) == 0 {
 			return faults
 		}
-		models := graph.Models()
+		models := graph.WithViews()
 		if len(args) == 1 {
 			m, err := graph.Find(args[0])
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/cmd/sluice/internal/demo"
 	"example.com/sluice/examples"
 	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/rowtext"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/schemas/editor"
 	"example.com/sluice/services/ingest"
@@ -38,7 +39,7 @@ func (c *cli) initProject() *cobra.Command {
 				return wrongCallf("--topic and --from go together")
 			}
 			if topic != "" {
-				how.Parser = table.Parser{DateOrder: ingest.DateOrders[dateOrder.value], Decimal: ingest.DecimalMarks[decimal.value]}
+				how.Parser = table.Parser{DateOrder: rowtext.DateOrders[dateOrder.value], Decimal: rowtext.DecimalMarks[decimal.value]}
 				return c.addTopic(ctx, dir, topic, sample, how)
 			}
 			if onlyEditor {

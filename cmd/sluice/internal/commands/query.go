@@ -6,6 +6,7 @@ import (
 
 	"example.com/sluice/cmd/sluice/internal/parts"
 	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/query"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/warehouse"
@@ -27,7 +28,7 @@ func (h handlers) analyze(ctx context.Context, request control.QueryRequest, not
 	if err != nil {
 		return nil, nil, err
 	}
-	q, err := r.Analyze(request.SQL)
+	q, err := r.Analyze(ctx, request.SQL)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,7 +36,12 @@ func (h handlers) analyze(ctx context.Context, request control.QueryRequest, not
 }
 
 func (h handlers) reader(ctx context.Context) (r query.Reader, err error) {
-	r.Project = h.env.Project.Current().Project
+	version := h.env.Project.Current()
+	r.Project = version.Project
+	r.Graph = func(ctx context.Context) (*model.Graph, error) {
+		compiled, err := version.Graph.Get(ctx)
+		return compiled.Graph, err
+	}
 	if r.Warehouse, r.Analyzer, err = h.env.Backends.SQL(ctx); err == nil {
 		r.Catalog, err = r.Warehouse.Catalog(ctx, 0)
 	}

@@ -7,11 +7,11 @@ import (
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/rowtext"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/features/training"
-	"example.com/sluice/services/ingest"
 )
 
 func (h handlers) trainingConfig(ctx context.Context, recomputes bool) (config training.Config, err error) {
@@ -102,7 +102,7 @@ func joinFile(ctx context.Context, join *training.Join, request control.HistoryR
 		return training.Result{}, nil, err
 	}
 	order := map[string]table.DateOrder{"dmy": table.DayFirst, "mdy": table.MonthFirst}[request.DateOrder]
-	file, err := ingest.ReadTable(request.File, needs, order, request.Charset)
+	file, err := rowtext.ReadTable(request.File, needs, order, request.Charset)
 	if err != nil {
 		return training.Result{}, nil, fmt.Errorf("read the entities, which need the columns %s:\n%w", strings.Join(needs.Names(), ", "), err)
 	}

@@ -23,7 +23,7 @@ type Data string
 
 // IsProject reports whether a folder holds any part of a project.
 func IsProject(dir string) bool {
-	return slices.ContainsFunc(append([]string{"models", "topics", name}, project.ConfigFiles...), func(name string) bool {
+	return slices.ContainsFunc(append([]string{"models", "seeds", "topics", name}, project.ConfigFiles...), func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	})

@@ -125,6 +125,9 @@ func (e *Env) FindModel(ctx context.Context, name string) (*Model, error) {
 	if err != nil {
 		return nil, cmp.Or(set.Faults.Err(), err)
 	}
+	if m.IsView() {
+		return nil, fmt.Errorf("%s is a view, which stores nothing and never runs; name a model that reads it", m.Table.Name)
+	}
 	return &Model{set: set, model: m}, nil
 }
 

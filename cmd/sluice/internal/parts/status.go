@@ -48,7 +48,11 @@ func (e *Env) Status(ctx context.Context) ([]control.Part, error) {
 		if err != nil {
 			return nil, err
 		}
-		left = slices.Concat(left, removed, e.leftoverExports(ctx))
+		findings, err := derive.Findings(ctx, set.Config)
+		if err != nil {
+			return nil, err
+		}
+		left = slices.Concat(left, findings, removed, e.leftoverExports(ctx))
 	}
 	if e.Project.Rejected() != nil {
 		files.Detail = "the edited project is not valid, so the old one keeps running"

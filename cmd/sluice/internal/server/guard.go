@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/cmd/sluice/internal/folder"
 	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/part"
+	"example.com/sluice/services/bqapi"
 )
 
 // gate is what one listener asks of its callers. Whoever knows the server's instance can read the
@@ -71,6 +72,8 @@ func refuse(w http.ResponseWriter, r *http.Request, of part.Role, refusal access
 	switch {
 	case strings.HasPrefix(r.URL.Path, "/sluice.v1."):
 		writeJSON(w, refusal.Status, map[string]string{"code": code.String(), "message": refusal.Message})
+	case strings.HasPrefix(r.URL.Path, bqapi.Prefix):
+		bqapi.WriteError(w, refusal.Status, refusal.Message)
 	case of == part.Registry:
 		writeJSON(w, refusal.Status, struct {
 			Code    int    `json:"error_code"`

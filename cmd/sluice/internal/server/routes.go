@@ -19,6 +19,7 @@ import (
 	"example.com/sluice/internal/installation"
 	"example.com/sluice/internal/lazy"
 	"example.com/sluice/internal/part"
+	"example.com/sluice/services/bqapi"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/ingest"
 	"example.com/sluice/services/messages"
@@ -34,6 +35,13 @@ func (s *Server) routes(env *parts.Env, roles part.Roles) http.Handler {
 	gatherers := prometheus.Gatherers{prometheus.DefaultGatherer, services.Metrics}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{}))
 	commands.Mount(mux, env)
+	bigQuery := commands.BigQueryAPI(env)
+	mux.Handle(bqapi.Prefix, bigQuery)
+	mux.Handle(bqapi.UploadPrefix, bigQuery)
+	s.goroutines.Go(func() {
+		<-s.closing.Done()
+		bigQuery.Close()
+	})
 
 	topics := admitPublishers(env.Gate, opening(services.Ingest, (*ingest.Service).Handler))
 	mux.Handle("GET "+ingest.Prefix, s.untilClosing(topics))

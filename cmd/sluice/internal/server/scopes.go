@@ -8,6 +8,7 @@ import (
 	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/part"
+	"example.com/sluice/services/bqapi"
 	"example.com/sluice/services/features"
 	"example.com/sluice/services/ingest"
 	"example.com/sluice/services/registry"
@@ -39,6 +40,7 @@ var rules = func() *http.ServeMux {
 	add(part.Console, access.Public, "GET /{$}", "GET /console", "GET /console/")
 	add(controlRole, access.Read, "GET /metrics", control.Query.Route(), control.Status.Route(), control.Runs.Route(),
 		control.Features.Route(), control.History.Route(), control.Skew.Route(), control.Letters.Route())
+	add(controlRole, access.Read, bqapi.Prefix, bqapi.UploadPrefix)
 	add(controlRole, either, control.Ping.Route())
 
 	add(part.Ingest, access.Publish, "POST "+ingest.Prefix)

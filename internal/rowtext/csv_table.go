@@ -1,4 +1,4 @@
-package ingest
+package rowtext
 
 import (
 	"bytes"
@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/text/transform"
 
-	"example.com/sluice/client"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/table"
 )
@@ -25,7 +24,7 @@ type Table struct {
 // ReadTable reads CSV as publishing would, but for a caller that knows only some of its columns.
 // The others are text. One invalid row fails it all.
 func ReadTable(file []byte, known table.Schema, order table.DateOrder, charset string) (Table, error) {
-	decoder, err := decoderOf(charset)
+	decoder, err := Decoder(charset)
 	if err != nil {
 		return Table{}, err
 	}
@@ -50,25 +49,51 @@ func ReadTable(file []byte, known table.Schema, order table.DateOrder, charset s
 		case isFilled(name):
 			t.Schema = append(t.Schema, table.Column{Name: strings.TrimSpace(name), Type: table.Of(table.KindString)})
 		case !isBlank(h.names[i:]):
-			return Table{}, unreadable(h.line, fmt.Errorf("column %d has no name; name it in the header, or save the file without it", i+1))
+			return Table{}, Unreadable(h.line, fmt.Errorf("column %d has no name; name it in the header, or save the file without it", i+1))
 		}
 	}
 	for _, c := range known {
 		if t.Schema.Index(c.Name) < 0 {
-			return Table{}, unreadable(h.line, fmt.Errorf("the header has no column %s%s", c.Name, fault.Hint(c.Name, t.Schema.Names())))
+			return Table{}, Unreadable(h.line, fmt.Errorf("the header has no column %s%s", c.Name, fault.Hint(c.Name, t.Schema.Names())))
 		}
 	}
-	in := &intake{receipt: &client.Receipt{}, keep: func(row table.Row) { t.Rows = append(t.Rows, slices.Clip(row)) }}
-	o := options{parser: table.Parser{DateOrder: order, TruncateTimes: true}}
-	if err := readCSV(bytes.NewReader(text), formOf(t.Schema), o, in); err != nil {
-		return Table{}, err
+	err = t.fill(text, Options{Parser: table.Parser{DateOrder: order, TruncateTimes: true}})
+	return t, err
+}
+
+// InferTable reads CSV whose columns have the narrowest types that hold them, but for those that are given.
+func InferTable(text []byte, given table.Schema, o Options) (t Table, err error) {
+	var sample Sample
+	if err := sample.AddCSV(bytes.NewReader(text), o, nil); err != nil {
+		return t, err
 	}
+	if t.Schema, err = sample.Columns(given); err != nil {
+		return t, err
+	}
+	err = t.fill(text, o)
+	return t, err
+}
+
+// fill reads the rows. Its error joins an *Error for each of the first that are invalid.
+func (t *Table) fill(text []byte, o Options) error {
 	var faults []error
-	for _, f := range in.receipt.Faults {
-		faults = append(faults, errors.New(f.String()))
+	take := func(line int64, row table.Row, invalid error) error {
+		if invalid == nil {
+			t.Rows = append(t.Rows, slices.Clip(row))
+		} else if len(faults) < maxListed {
+			faults = append(faults, Unreadable(line, invalid))
+		}
+		return nil
 	}
-	t.Notes = in.receipt.Notes
-	return t, errors.Join(faults...)
+	note := func(line int64, text string) {
+		if len(t.Notes) < maxListed {
+			t.Notes = append(t.Notes, fmt.Sprintf("line %d: %s", line, text))
+		}
+	}
+	if err := ReadCSV(bytes.NewReader(text), formOf(t.Schema), o, Sink{Take: take, Note: note}); err != nil {
+		return err
+	}
+	return errors.Join(faults...)
 }
 
 func formOf(columns table.Schema) *table.Form {

@@ -1,4 +1,4 @@
-package ingest
+package rowtext
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 
 // cellReader turns the records under one header into rows.
 type cellReader struct {
-	options
+	Options
 	form   *table.Form
 	padded bool
 	fields []int     // for each column; -1 if it is no field's
@@ -27,17 +27,17 @@ type cellReader struct {
 	doubt error
 }
 
-func newCellReader(h *header, form *table.Form, o options) (*cellReader, error) {
-	r := &cellReader{options: o, form: form, padded: h.padded, absent: make(table.Row, len(form.Fields))}
+func newCellReader(h *header, form *table.Form, o Options) (*cellReader, error) {
+	r := &cellReader{Options: o, form: form, padded: h.padded, absent: make(table.Row, len(form.Fields))}
 	index, given := newFieldIndex(form), make([]bool, len(form.Fields))
 	var problems []string
 	for _, name := range h.names {
 		i := index.find(name)
 		switch r.fields = append(r.fields, i); {
-		case !isFilled(name), i < 0 && o.parser.IgnoreUnknown:
+		case !isFilled(name), i < 0 && o.Parser.IgnoreUnknown:
 		case i < 0:
 			err := fmt.Errorf("column %s: %w%s", table.Quote(name), table.ErrNoField, fault.DidYouMean(strings.TrimSpace(name), form.Type.Fields.Names()))
-			problems = append(problems, err.Error()+remedy(err))
+			problems = append(problems, err.Error()+Remedy(err))
 		case given[i]:
 			problems = append(problems, "two columns are named "+form.Fields[i].Name)
 		default:
@@ -76,7 +76,7 @@ func (r *cellReader) row(record []string) (table.Row, error) {
 		var err error
 		if i >= 0 {
 			row[i], err = r.value(&r.form.Fields[i], record[column])
-		} else if isFilled(record[column]) && !r.parser.IgnoreUnknown {
+		} else if isFilled(record[column]) && !r.Parser.IgnoreUnknown {
 			err = fmt.Errorf("column %d has a value but no name; name it in the header, or set the option ignore_unknown (--ignore-unknown) to leave it out", column+1)
 		}
 		if err != nil {
@@ -104,16 +104,16 @@ func (r *cellReader) value(f *table.Form, cell string) (table.Value, error) {
 	}
 	switch {
 	case !utf8.ValidString(cell):
-		return table.Null, errNotUTF8
-	case r.null != "" && cell == r.null:
+		return table.Null, ErrNotUTF8
+	case r.Null != "" && cell == r.Null:
 		return table.Null, nil
-	case cell != "" || isText && (r.null != "" || f.Required && f.Default == nil):
+	case cell != "" || isText && (r.Null != "" || f.Required && f.Default == nil):
 	case f.Required && f.Default == nil:
 		return table.Null, errors.New("it is required, and its cell is empty")
 	default:
 		return f.Absent()
 	}
-	v, err := r.parser.Text(f, cell)
+	v, err := r.Parser.Text(f, cell)
 	if err != nil && !f.Required && slices.Contains(nullWords, strings.ToLower(cell)) {
 		err = fmt.Errorf("%s is not a %s; if it means NULL, set the option null to it", table.Quote(cell), f.Type.Kind)
 	}
@@ -130,7 +130,7 @@ func (r *cellReader) watchMarks(f *table.Form, number string) {
 		return err != nil
 	}
 	switch {
-	case r.parser.Decimal != table.PointLikely:
+	case r.Parser.Decimal != table.PointLikely:
 	case r.commaed == "" && strings.Contains(number, ",") && fails(table.DecimalPoint):
 		r.commaed = number
 	case r.pointed == "" && len(number) <= len("(000.000)") && strings.Contains(number[:max(len(number)-3, 0)], ".") && fails(table.MarkUnknown):

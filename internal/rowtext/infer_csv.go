@@ -1,4 +1,4 @@
-package ingest
+package rowtext
 
 import (
 	"bufio"
@@ -12,7 +12,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"example.com/sluice/client"
 	"example.com/sluice/internal/table"
 )
 
@@ -24,7 +23,9 @@ var code = regexp.MustCompile(`^(-?0\d|\+|\d+[eE]\d+$)`)
 
 var numeral = regexp.MustCompile(`^[-+]?\d[\d., ]*$`)
 
-func (how Inference) inferCSV(text io.Reader, root *shape) error {
+// AddCSV takes a whole file. Note, if set, is told of what the user may not expect.
+func (sample *Sample) AddCSV(text io.Reader, how Options, note func(string)) error {
+	root := &sample.root
 	buffered := bufio.NewReaderSize(text, headBytes)
 	head, err := buffered.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -42,30 +43,32 @@ func (how Inference) inferCSV(text io.Reader, root *shape) error {
 	for i, name := range h.names {
 		switch name = strings.TrimSpace(name); {
 		case name == "" && !isBlank(h.names[i:]):
-			return unreadable(h.line, fmt.Errorf("column %d has no name; name it in the header, or save the file without it", i+1))
+			return Unreadable(h.line, fmt.Errorf("column %d has no name; name it in the header, or save the file without it", i+1))
 		case name == "":
 		case root.fields[name] != nil:
-			return unreadable(h.line, fmt.Errorf("two columns are named %s; rename one", table.Quote(name)))
+			return Unreadable(h.line, fmt.Errorf("two columns are named %s; rename one", table.Quote(name)))
 		case root.field(name) != nil:
 			columns = append(columns, table.Column{Name: name, Type: table.Of(table.KindString)})
 		}
 	}
-	in := &intake{receipt: &client.Receipt{}, keep: func(row table.Row) {
+	take := func(line int64, row table.Row, invalid error) error {
+		if invalid != nil {
+			return Unreadable(line, invalid)
+		}
 		for i, cell := range row {
 			root.fields[columns[i].Name].addCell(how.Parser, strings.TrimSpace(cell.Text()))
 		}
-	}}
-	if err := readCSV(buffered, formOf(columns), options{null: how.Null, parser: table.Parser{IgnoreUnknown: root.crowded}}, in); err != nil {
-		return err
+		return nil
 	}
-	if len(in.receipt.Faults) > 0 {
-		return errors.New(in.receipt.Faults[0].String())
+	asText := Options{Null: how.Null, Parser: table.Parser{IgnoreUnknown: root.crowded}}
+	if err := ReadCSV(buffered, formOf(columns), asText, Sink{Take: take, Note: func(int64, string) {}}); err != nil {
+		return err
 	}
 	for _, name := range root.names {
 		s := root.fields[name]
 		s.see('"', nil) // an empty column is text
-		if len(s.kinds) == 0 && s.stray != "" && 2*s.numbers > s.cells && how.Note != nil {
-			how.Note(fmt.Sprintf("column %s is STRING, though most of it is numbers, since it has %s; "+
+		if len(s.kinds) == 0 && s.stray != "" && 2*s.numbers > s.cells && note != nil {
+			note(fmt.Sprintf("column %s is STRING, though most of it is numbers, since it has %s; "+
 				"if that stands for NULL, name it with --null, and if its row is no event, take that out", name, table.Quote(s.stray)))
 		}
 	}
@@ -92,7 +95,7 @@ func (s *shape) addCell(parser table.Parser, cell string) {
 // guessHeader takes the separator that gives the most lines one width, and the first line of that width that is all names.
 func guessHeader(head []byte) (*header, error) {
 	if start := bytes.TrimSpace(head); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
-		return nil, unreadable(1, errors.New("this is JSON, not CSV; name the file so"))
+		return nil, Unreadable(1, errors.New("this is JSON, not CSV; name the file so"))
 	}
 	lines := strings.SplitN(strings.ReplaceAll(string(head), "\r\n", "\n"), "\n", headLines+1)
 	lines = lines[:min(len(lines), headLines)]
@@ -111,13 +114,13 @@ func guessHeader(head []byte) (*header, error) {
 		best.line, best.names = int64(i+1), best.split(line)
 		switch {
 		case strings.ContainsRune(line, 0) || !utf8.ValidString(line):
-			return nil, unreadable(best.line, errNotUTF8)
+			return nil, Unreadable(best.line, ErrNotUTF8)
 		case len(best.names) < width || filled(best.names) < min(2, width) || strings.HasPrefix(strings.ToLower(line), "sep="):
 		case slices.ContainsFunc(best.names, func(name string) bool { return isFilled(name) && !strings.ContainsFunc(name, unicode.IsLetter) }):
-			return nil, unreadable(best.line, errors.New("this looks like a row, and no header is above it; begin with a line that names the columns, each with a letter"))
+			return nil, Unreadable(best.line, errors.New("this looks like a row, and no header is above it; begin with a line that names the columns, each with a letter"))
 		default:
 			return best, nil
 		}
 	}
-	return nil, unreadable(1, errors.New("there is no header; begin with a line that names the columns"))
+	return nil, Unreadable(1, errors.New("there is no header; begin with a line that names the columns"))
 }

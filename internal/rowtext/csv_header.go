@@ -1,4 +1,4 @@
-package ingest
+package rowtext
 
 import (
 	"bytes"
@@ -58,11 +58,11 @@ func findHeader(head []byte, form *table.Form) (*header, error) {
 	case best != nil:
 		return best, nil
 	case bytes.IndexByte(head, 0) >= 0 || len(lines) > 0 && !utf8.ValidString(lines[0]):
-		return nil, unreadable(1, errNotUTF8)
+		return nil, Unreadable(1, ErrNotUTF8)
 	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")):
-		return nil, unreadable(1, errors.New("this is JSON, sent as CSV; send it as JSON Lines"))
+		return nil, Unreadable(1, errors.New("this is JSON, sent as CSV; send it as JSON Lines"))
 	default:
-		return nil, unreadable(1, fmt.Errorf("there is no header; begin with a line that names the fields, such as %.300s", strings.Join(form.Type.Fields.Names(), ",")))
+		return nil, Unreadable(1, fmt.Errorf("there is no header; begin with a line that names the fields, such as %.300s", strings.Join(form.Type.Fields.Names(), ",")))
 	}
 }
 
@@ -85,7 +85,7 @@ func (h *header) split(line string) []string {
 // repeats reports whether a record is the header again, as in files that were joined.
 func (h *header) repeats(record []string) bool {
 	return slices.EqualFunc(record, h.names, func(cell, name string) bool {
-		return strings.TrimSpace(strings.TrimPrefix(cell, byteOrderMark)) == strings.TrimSpace(name)
+		return strings.TrimSpace(strings.TrimPrefix(cell, ByteOrderMark)) == strings.TrimSpace(name)
 	})
 }
 

@@ -1,4 +1,4 @@
-package ingest
+package rowtext
 
 import (
 	"bufio"
@@ -13,7 +13,8 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-func readCSV(text io.Reader, form *table.Form, o options, in *intake) error {
+// ReadCSV finds a text's header and dialect, and gives its rows to a sink.
+func ReadCSV(text io.Reader, form *table.Form, o Options, in Sink) error {
 	buffered := bufio.NewReaderSize(text, headBytes)
 	head, err := buffered.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -22,17 +23,17 @@ func readCSV(text io.Reader, form *table.Form, o options, in *intake) error {
 	if len(bytes.TrimSpace(head)) == 0 && err != nil {
 		return nil
 	}
-	source := &csvSource{boundedSource: boundedSource{text: buffered}, bareCR: !bytes.Contains(head, []byte("\n"))}
+	source := &csvSource{Bounded: Bounded{Text: buffered}, bareCR: !bytes.Contains(head, []byte("\n"))}
 	h, err := findHeader(source.mend(slices.Clone(head)), form)
 	if err != nil {
 		return err
 	}
-	if h.separator == ';' && o.parser.Decimal == table.PointLikely {
-		o.parser.Decimal = table.MarkUnknown // semicolons are the custom where commas mark decimals
+	if h.separator == ';' && o.Parser.Decimal == table.PointLikely {
+		o.Parser.Decimal = table.MarkUnknown // semicolons are the custom where commas mark decimals
 	}
 	cells, err := newCellReader(h, form, o)
 	if err != nil {
-		return unreadable(h.line, err)
+		return Unreadable(h.line, err)
 	}
 	if err := explainTitles(h, *cells, in); err != nil {
 		return err
@@ -44,7 +45,7 @@ func readCSV(text io.Reader, form *table.Form, o options, in *intake) error {
 }
 
 // explainTitles notes the lines above the header, unless one of them could as well be a row.
-func explainTitles(h *header, cells cellReader, in *intake) error {
+func explainTitles(h *header, cells cellReader, in Sink) error {
 	for i, line := range h.above {
 		record := h.split(line)
 		if isBlank(record) && !strings.Contains(line, `"`) || strings.HasPrefix(strings.ToLower(line), "sep=") {
@@ -52,30 +53,32 @@ func explainTitles(h *header, cells cellReader, in *intake) error {
 		}
 		cells.width = 0
 		if _, err := cells.row(record); err == nil && filled(record) >= min(2, filled(h.names)) {
-			return unreadable(int64(i+1), fmt.Errorf("this looks like a row, but the header is below it, on line %d; move the header up, or delete this line", h.line))
+			return Unreadable(int64(i+1), fmt.Errorf("this looks like a row, but the header is below it, on line %d; move the header up, or delete this line", h.line))
 		}
-		in.note(int64(i+1), "skipped, since it is above the header: "+table.Quote(line))
+		in.Note(int64(i+1), "skipped, since it is above the header: "+table.Quote(line))
 	}
 	return nil
 }
 
-func readRows(source *csvSource, h *header, cells *cellReader, in *intake) error {
+func readRows(source *csvSource, h *header, cells *cellReader, in Sink) error {
 	reader := h.reader(source)
 	reader.ReuseRecord = true
 	for ended := h.line; ; { // the line on which the last row ended
-		source.allowed = reader.InputOffset() + maxRowBytes
+		source.Allowed = reader.InputOffset() + MaxRowBytes
 		record, err := reader.Read()
 		syntax, malformed := errors.AsType[*csv.ParseError](err)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
-		case errors.Is(err, errRowTooLong):
-			return rowTooLong(ended + 1)
+		case errors.Is(err, ErrTooLong):
+			return Unreadable(ended+1, ErrTooLong)
 		case malformed && syntax.Line > syntax.StartLine:
-			return unreadable(h.line+int64(syntax.StartLine), fmt.Errorf("a quoted cell runs on to line %d and does not end well; close its quote", h.line+int64(syntax.Line)))
+			return Unreadable(h.line+int64(syntax.StartLine), fmt.Errorf("a quoted cell runs on to line %d and does not end well; close its quote", h.line+int64(syntax.Line)))
 		case malformed:
 			ended = h.line + int64(syntax.Line)
-			in.reject(ended, cells.inCell(len(record), errStrayQuote))
+			if err := in.Take(ended, nil, cells.inCell(len(record), errStrayQuote)); err != nil {
+				return err
+			}
 			continue
 		case err != nil:
 			return err
@@ -87,13 +90,13 @@ func readRows(source *csvSource, h *header, cells *cellReader, in *intake) error
 			ended += int64(strings.Count(cell, "\n"))
 		}
 		if h.repeats(record) {
-			in.note(line, "skipped, since it repeats the header")
+			in.Note(line, "skipped, since it repeats the header")
 		} else if !isBlank(record) {
 			row, invalid := cells.row(record)
 			if cells.doubt != nil {
-				return unreadable(line, cells.doubt)
+				return Unreadable(line, cells.doubt)
 			}
-			if err := in.take(line, row, invalid); err != nil {
+			if err := in.Take(line, row, invalid); err != nil {
 				return err
 			}
 		}
@@ -102,17 +105,16 @@ func readRows(source *csvSource, h *header, cells *cellReader, in *intake) error
 
 var (
 	errStrayQuote = errors.New(`the cell has a stray quote; put the whole cell in quotes, and double those inside it ("")`)
-	errRowTooLong = errors.New("the row is too long")
 )
 
 // csvSource gives encoding/csv what it lacks: a bound on a row, and lines that end in a lone carriage return.
 type csvSource struct {
-	boundedSource
+	Bounded
 	bareCR bool
 }
 
 func (s *csvSource) Read(p []byte) (int, error) {
-	n, err := s.boundedSource.Read(p)
+	n, err := s.Bounded.Read(p)
 	s.mend(p[:n])
 	return n, err
 }
