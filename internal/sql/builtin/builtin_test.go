@@ -51,7 +51,8 @@ func FuzzParsers(f *testing.F) {
 		parse_timestamp|TIMESTAMP|STRING|STRING parse_date|DATE|STRING|STRING format_timestamp|STRING|STRING|TIMESTAMP format|STRING|STRING|STRING
 		format|STRING|STRING|FLOAT64 json_query|STRING|STRING|STRING json_extract|STRING|STRING|STRING json_set|JSON|JSON|STRING|STRING parse_json|JSON|STRING
 		$cast|TIMESTAMP|STRING $cast|INTERVAL|STRING $cast|NUMERIC|STRING $cast|TIMESTAMP|STRING|STRING $cast|STRING|TIMESTAMP|STRING parse_numeric|NUMERIC|STRING
-		$like|BOOL|STRING|STRING regexp_extract|STRING|STRING|STRING regexp_replace|STRING|STRING|STRING|STRING net.reg_domain|STRING|STRING`)
+		$like|BOOL|STRING|STRING regexp_extract|STRING|STRING|STRING regexp_replace|STRING|STRING|STRING|STRING net.reg_domain|STRING|STRING
+		$collated:$like|BOOL|STRING|STRING $collated:replace|STRING|STRING|STRING|STRING $collated:strpos|INT64|STRING|STRING`)
 	f.Fuzz(func(t *testing.T, first, second string) {
 		if !utf8.ValidString(first) || !utf8.ValidString(second) {
 			return

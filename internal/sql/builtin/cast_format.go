@@ -50,7 +50,7 @@ func castWithFormat(s *Signature, a args) (table.Value, error) {
 		return castBytes(a[0], strings.ToUpper(strings.TrimSpace(a[1].Text())))
 	}
 	if from < table.KindString {
-		return table.Null, Unsupported("CAST of a number with FORMAT")
+		return castNumber(a[0], a[1].Text())
 	}
 	elements, err := splitCastFormat(a[1].Text())
 	if err != nil {

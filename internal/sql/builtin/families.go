@@ -10,6 +10,7 @@ var families = []family{
 	arithmeticFunctions, mathFunctions, roundingFunctions, bitFunctions, arrayFunctions, aggregateSteps, decimalSteps,
 	timeFunctions, intervalFunctions, stringFunctions, searchFunctions, unicodeFunctions, regexpFunctions, encodingFunctions, netFunctions,
 	jsonExtractors, jsonConverters, jsonBuilders, jsonMutators,
+	likeFunctions, collatedComparisons, collatedSearches, sketchFunctions,
 	{
 		Cast: strict(cast),
 		sql.OpLimb: total(func(a args) table.Value {

@@ -1,9 +1,7 @@
 package builtin
 
 import (
-	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,15 +15,6 @@ var searchFunctions = family{
 	"starts_with": total(func(a args) table.Value { return table.Bool(strings.HasPrefix(a[0].Text(), a[1].Text())) }),
 	"ends_with":   total(func(a args) table.Value { return table.Bool(strings.HasSuffix(a[0].Text(), a[1].Text())) }),
 	"strpos":      textual(position), "instr": textual(position),
-	"$like": textual(func(_ *Signature, a args) (table.Value, error) {
-		pattern, err := likePattern(a[1].Text())
-		if err != nil {
-			return table.Null, err
-		}
-		return table.Bool(pattern.MatchString(a[0].Text())), nil
-	}),
-	"$like_any_array": quantified(true, true), "$not_like_any_array": quantified(false, true),
-	"$like_all_array": quantified(false, false), "$not_like_all_array": quantified(true, false),
 	"edit_distance": strict(func(_ *Signature, a args) (table.Value, error) {
 		x, y, most := bytesAsCharacters(a[0]), bytesAsCharacters(a[1]), optional(a, 2, table.Int64(math.MaxInt64)).Int64()
 		switch {
@@ -44,9 +33,14 @@ var searchFunctions = family{
 	}),
 }
 
-// position counts occurrences that overlap, and goes backwards from a negative start.
 func position(_ *Signature, a args) (table.Value, error) {
-	text, sought := a[0].Text(), a[1].Text()
+	return positionWhere(a, func(offset int) bool { return strings.HasPrefix(a[0].Text()[offset:], a[1].Text()) })
+}
+
+// positionWhere is INSTR, given the bytes at which a match begins. It counts occurrences that overlap,
+// and goes backwards from a negative start.
+func positionWhere(a args, matches func(offset int) bool) (table.Value, error) {
+	text := a[0].Text()
 	start, occurrence := optional(a, 2, table.Int64(1)).Int64(), optional(a, 3, table.Int64(1)).Int64()
 	if start == 0 || occurrence < 1 {
 		return fail("the position must not be 0, and the occurrence must be 1 or more")
@@ -60,51 +54,13 @@ func position(_ *Signature, a args) (table.Value, error) {
 		offsets = append(offsets, i)
 	}
 	for at := start; at >= 1 && at <= size+1; at += step {
-		if strings.HasPrefix(text[offsets[at-1]:], sought) {
+		if matches(offsets[at-1]) {
 			if occurrence--; occurrence == 0 {
 				return table.Int64(at), nil
 			}
 		}
 	}
 	return table.Int64(0), nil
-}
-
-var likePattern = cached(func(like string) (*regexp.Regexp, error) {
-	var pattern strings.Builder
-	escaped := false
-	for _, r := range like {
-		switch {
-		case escaped || !strings.ContainsRune(`\%_`, r):
-			pattern.WriteString(regexp.QuoteMeta(string(r)))
-		case r == '%':
-			pattern.WriteString(".*")
-		case r == '_':
-			pattern.WriteString(".")
-		}
-		escaped = !escaped && r == '\\'
-	}
-	if escaped {
-		return nil, errors.New("a LIKE pattern must not end with a backslash")
-	}
-	return regexp.Compile("(?s)^" + pattern.String() + "$")
-})
-
-// quantified defines LIKE ANY and its kin: the first pattern whose match is as given decides the result.
-func quantified(match, result bool) definition {
-	return lenient(func(_ *Signature, a args) (table.Value, error) {
-		text, otherwise := bytesAsCharacters(a[0]), table.Bool(!result)
-		for _, like := range bytesAsCharacters(a[1]).Items() {
-			if like.IsNull() || text.IsNull() {
-				otherwise = table.Null
-				continue
-			}
-			pattern, err := likePattern(like.Text())
-			if err != nil || pattern.MatchString(text.Text()) == match {
-				return table.Bool(result), err
-			}
-		}
-		return otherwise, nil
-	})
 }
 
 // containsFolded searches every scalar within v. It gives NULL if none matches and one is NULL.
