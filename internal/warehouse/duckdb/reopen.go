@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"example.com/sluice/internal/warehouse/duckdb/engine"
 )
@@ -16,7 +15,7 @@ var errClosed = errors.New("the warehouse is closed")
 
 func invalidates(err error) bool {
 	failure, ok := errors.AsType[*engine.Error](err)
-	return ok && strings.HasPrefix(failure.Message, "FATAL Error")
+	return ok && failure.Fatal()
 }
 
 // connected lends use a connection of its own. Closing it undoes an open transaction and drops temporary tables.

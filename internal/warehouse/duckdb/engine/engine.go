@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 )
@@ -45,7 +46,7 @@ func Open(path string, options Options) (*DB, error) {
 	var db DB
 	var message string
 	if duckdb.OpenExt(path, &db.handle, config, &message) == duckdb.StateError {
-		return nil, fmt.Errorf("open DuckDB: %w", &Error{Message: message})
+		return nil, fmt.Errorf("open DuckDB: %w", &Error{Message: strings.TrimPrefix(message, "IO Error: "), Detail: message})
 	}
 	if err := db.registerFunctions(); err != nil {
 		db.Close()

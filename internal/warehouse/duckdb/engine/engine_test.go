@@ -112,7 +112,8 @@ func TestSQLIsConfined(t *testing.T) {
 		"SET autoload_known_extensions = true":        "locked",
 		"SET memory_limit = '1TB'":                    "locked",
 	} {
-		if _, err := conn.Exec(t.Context(), statement); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := conn.Exec(t.Context(), statement)
+		if failure, ok := errors.AsType[*engine.Error](err); !ok || !strings.Contains(failure.Detail, want) {
 			t.Errorf("%s: got %v, want a refusal with %q", statement, err, want)
 		}
 	}

@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -49,12 +50,18 @@ func (db *DB) registerFunctions() error {
 func sluiceCall(info, input, output unsafe.Pointer) {
 	defer func() { // a panic must not unwind through DuckDB
 		if cause := recover(); cause != nil {
-			duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, fmt.Sprint("internal error in a SQL function: ", cause))
+			setError(info, fmt.Sprint("a SQL function failed, which is a fault in Sluice: ", cause))
 		}
 	}()
 	if err := call(duckdb.DataChunk{Ptr: input}, duckdb.Vector{Ptr: output}); err != nil {
-		duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, err.Error())
+		setError(info, err.Error())
 	}
+}
+
+// setError spells out NUL, at which DuckDB would cut the message short.
+func setError(info unsafe.Pointer, message string) {
+	message = strings.ReplaceAll(message, "\x00", `\x00`)
+	duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, ownError+message+ownError)
 }
 
 func call(input duckdb.DataChunk, output duckdb.Vector) error {

@@ -37,7 +37,7 @@ func newReader(vector duckdb.Vector, t table.Type) (reader, error) {
 	}
 	if read == nil { // which is fine for a bare NULL, whatever type DuckDB gave it
 		read = func(int) (table.Value, error) {
-			return table.Null, fmt.Errorf("DuckDB gave a value that is not of type %s", t)
+			return table.Null, fmt.Errorf("a value is not of type %s; if it is from an external table, make that match its declaration", t)
 		}
 	}
 	validity := duckdb.VectorGetValidity(vector)
