@@ -20,6 +20,8 @@ type Column struct {
 	// Name is for people. It need not be unique.
 	Name string
 	Type table.Type
+	// Collated says that the text gives the value, or a part of it, a collation. The tree does not depend on that.
+	Collated bool
 }
 
 // NewColumn returns a column with an ID that no other has.

@@ -41,7 +41,7 @@ func (c *copier) aggregate(n *gsql.ResolvedAggregateScan) sql.Scan {
 	scan.Groupings = sql.Each(must(n.GroupingCallList()), func(g *gsql.ResolvedGroupingCall) sql.Grouping {
 		return sql.Grouping{Column: c.column(must(g.OutputColumn())), Key: key(must(g.GroupByColumn()))}
 	})
-	return scan
+	return collateGroups(scan)
 }
 
 // groupingSets expands ROLLUP, CUBE and their products. The analyzer has limited how many sets that gives.
@@ -87,10 +87,16 @@ func crossed(left, right [][]int) [][]int {
 
 func (c *copier) nonScalarCall(n *gsql.ResolvedNonScalarFunctionCallBase, column sql.Column) sql.AggregateCall {
 	name, args, safe := c.callParts(n.ResolvedFunctionCallBase)
-	return sql.AggregateCall{
+	call := sql.AggregateCall{
 		Column: column, Name: name, Args: args, Safe: safe,
 		Distinct: must(n.Distinct()), Nulls: nullHandlings[must(n.NullHandlingModifier())],
 	}
+	for i, arg := range must(n.ArgumentList()) {
+		if isCollated(arg) {
+			collateAggregate(&call, i)
+		}
+	}
+	return call
 }
 
 // aggregateCall reports false for a call that the tree cannot hold.
@@ -103,6 +109,9 @@ func (c *copier) aggregateCall(node gsql.ResolvedExprNode, column sql.Column) (s
 	call.OrderBy, call.Limit = sql.Each(must(n.OrderByItemList()), c.sortKey), c.expr(must(n.Limit()))
 	if having := must(n.HavingModifier()); having != nil {
 		call.Having = c.expr(must(having.HavingExpr()))
+		if isCollated(must(having.HavingExpr())) {
+			call.Having = refused("HAVING MAX or MIN with a collation", call.Having)
+		}
 		call.HavingMin = must(having.Kind()) == gsql.ResolvedAggregateHavingModifierEnums_HavingModifierKindMin
 	}
 	if call.Name == "max_by" || call.Name == "min_by" {
@@ -116,7 +125,7 @@ func (c *copier) analytic(n *gsql.ResolvedAnalyticScan) sql.Scan {
 	for _, group := range must(n.FunctionGroupList()) {
 		var window sql.Window
 		if partition := must(group.PartitionBy()); partition != nil {
-			window.PartitionBy = sql.Each(must(partition.PartitionByList()), func(ref *gsql.ResolvedColumnRef) sql.Expr { return c.expr(ref) })
+			window.PartitionBy = sql.Each(must(partition.PartitionByList()), c.compared)
 		}
 		if order := must(group.OrderBy()); order != nil {
 			window.OrderBy = sql.Each(must(order.OrderByItemList()), c.sortKey)

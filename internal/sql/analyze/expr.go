@@ -62,6 +62,9 @@ func (c *copier) typedExpr(node gsql.ResolvedExprNode, t table.Type) sql.Expr {
 			if kind != sql.ExistsSubquery {
 				subquery.Column = c.columnsOf(query)[0]
 			}
+			if kind == sql.InSubquery && (subquery.Column.Collated || isCollated(must(n.InExpr()))) {
+				collateIn(subquery)
+			}
 			return subquery
 		}
 	}
@@ -90,5 +93,5 @@ func (c *copier) call(n *gsql.ResolvedFunctionCall, t table.Type) sql.Expr {
 	if sql.IsClock(call.Name) {
 		c.clocks = append(c.clocks, sql.ClockUse{Span: c.syntax.clockSpan(c.span(n), len(call.Args) > 0), Kind: t.Kind, HasZone: len(call.Args) > 0})
 	}
-	return call
+	return collateCall(n, call)
 }

@@ -23,7 +23,7 @@ var notInBigQuery = []gsql.LanguageFeature{
 	gsql.LanguageFeatureFeatureUnnestAndFlattenArrays,
 	gsql.LanguageFeatureFeatureSingleTableNameArrayPath,
 	gsql.LanguageFeatureFeatureWithRecursiveDepthModifier,
-	gsql.LanguageFeatureFeatureOrderByCollate,
+	gsql.LanguageFeatureFeatureCollationInExplicitCast,
 	gsql.LanguageFeatureFeatureMapType,
 	gsql.LanguageFeatureFeatureUuidType,
 	gsql.LanguageFeatureFeatureSqlGraph,

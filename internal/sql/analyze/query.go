@@ -84,6 +84,7 @@ func spreadStruct(q *sql.Query) {
 	q.Root, q.Outputs = project, nil
 	for i, f := range value.Type.Fields {
 		column := sql.NewColumn(f.Name, f.Type)
+		column.Collated = value.Collated && contains(f.Type, func(t table.Type) bool { return t.Kind == table.KindString })
 		project.Computed = append(project.Computed, sql.Computed{Column: column, Expr: &sql.Field{Expr: value.Read(), Index: i}})
 		q.Outputs = append(q.Outputs, sql.Output{Name: f.Name, Column: column})
 	}
@@ -139,6 +140,7 @@ func (c *copier) column(r *gsql.ResolvedColumn) sql.Column {
 	column, ok := c.columns[id]
 	if !ok {
 		column = sql.NewColumn(must(r.Name()), copyType(must(r.Type())))
+		column.Collated = annotated(r.TypeAnnotationMap())
 		c.columns[id] = column
 	}
 	return column

@@ -44,7 +44,8 @@ func (c *copier) scan(node gsql.ResolvedScanNode) sql.Scan {
 	case *gsql.ResolvedAnalyticScan:
 		return c.analytic(n)
 	case *gsql.ResolvedSetOperationScan:
-		return &sql.SetOp{Kind: setKinds[must(n.OpType())], Inputs: sql.Each(must(n.InputItemList()), c.relation), Cols: c.columnList(n.ColumnList())}
+		inputs := sql.Each(must(n.InputItemList()), c.relation)
+		return collateSet(&sql.SetOp{Kind: setKinds[must(n.OpType())], Inputs: inputs, Cols: c.columnList(n.ColumnList())})
 	case *gsql.ResolvedOrderByScan:
 		return &sql.Sort{Input: c.scan(must(n.InputScan())), Keys: sql.Each(must(n.OrderByItemList()), c.sortKey)}
 	case *gsql.ResolvedLimitOffsetScan:
@@ -61,6 +62,9 @@ func (c *copier) scan(node gsql.ResolvedScanNode) sql.Scan {
 	case *gsql.ResolvedRecursiveRefScan:
 		return &sql.RecursiveRef{Cols: c.columnList(n.ColumnList())}
 	case *gsql.ResolvedPivotScan:
+		if anyCollated(c.columnsOf(must(n.InputScan()))) || isCollated(must(n.ForExpr())) {
+			return c.opaqueScan(n, "PIVOT with a collation")
+		}
 		return c.pivot(n)
 	case *gsql.ResolvedUnpivotScan:
 		return c.unpivot(n)
@@ -103,7 +107,11 @@ func (c *copier) unnest(n *gsql.ResolvedArrayScan) sql.Scan {
 }
 
 func (c *copier) computed(n *gsql.ResolvedComputedColumn) sql.Computed {
-	return sql.Computed{Column: c.column(must(n.Column())), Expr: c.expr(must(n.Expr()))}
+	computed := sql.Computed{Column: c.column(must(n.Column())), Expr: c.expr(must(n.Expr()))}
+	if !computed.Column.Collated && isCollated(must(n.Expr())) { // the analyzer loses it there
+		computed.Expr = refused("a collation in a variable of a WITH expression", computed.Expr)
+	}
+	return computed
 }
 
 func (c *copier) relation(n *gsql.ResolvedSetOperationItem) sql.Relation {
@@ -122,7 +130,7 @@ func (c *copier) columnsOf(n gsql.ResolvedScanNode) []sql.Column {
 }
 
 func (c *copier) sortKey(n *gsql.ResolvedOrderByItem) sql.SortKey {
-	key := sql.SortKey{Expr: c.expr(must(n.ColumnRef())), Descending: must(n.IsDescending())}
+	key := sql.SortKey{Expr: c.orderedBy(n), Descending: must(n.IsDescending())}
 	order := must(n.NullOrder())
 	key.NullsLast = order == gsql.ResolvedOrderByItemEnums_NullOrderModeNullsLast ||
 		key.Descending && order != gsql.ResolvedOrderByItemEnums_NullOrderModeNullsFirst

@@ -74,7 +74,7 @@ func isOpaque(n sql.Node) bool {
 	case *sql.OpaqueScan, *sql.OpaqueExpr, *sql.Recursive:
 		return true
 	}
-	return false
+	return sql.IsCollationKey(n)
 }
 
 // scan takes the limits down to the tables. Around has the scans whose columns a subquery can read.

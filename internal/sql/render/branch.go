@@ -18,7 +18,7 @@ var conditionals = []string{"if", sql.OpCase, sql.OpCaseValue, "coalesce", "ifnu
 var totalFunctions = []string{
 	sql.OpAnd, sql.OpOr, sql.OpIn, sql.OpInArray, sql.OpMakeArray, sql.OpCase, sql.OpCaseValue, "if", "nullif", "greatest", "least",
 	"$safe_array_at_offset", "$safe_array_at_ordinal", "array_length", "ieee_divide", "is_nan", "is_inf", "rand", "generate_uuid",
-	"concat", "length", "lower", "upper", "starts_with", "ends_with", "unix_date", "unix_seconds", "unix_millis", "unix_micros",
+	sql.OpCollationKey, "concat", "length", "lower", "upper", "starts_with", "ends_with", "unix_date", "unix_seconds", "unix_millis", "unix_micros",
 }
 
 // mayFail reports whether an expression can fail, apart from the queries within it.

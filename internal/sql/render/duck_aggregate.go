@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/builtin"
+	"example.com/sluice/internal/sql/hll"
 	"example.com/sluice/internal/table"
 )
 
@@ -65,6 +66,9 @@ func (f fold) spell() string {
 	if name, ok := statistics[f.Name]; ok {
 		return f.statistic(name)
 	}
+	if function, ok := sql.CutCollated(f.Name); ok {
+		return f.collatedExtreme(function)
+	}
 	switch f.Name {
 	case sql.OpCountStar:
 		return f.of("count", "*")
@@ -91,6 +95,8 @@ func (f fold) spell() string {
 		return f.quantiles()
 	case "approx_top_count", "approx_top_sum":
 		return f.top()
+	case "hll_count.init", "hll_count.merge", "hll_count.merge_partial":
+		return f.sketch()
 	}
 	return f.refuse(strings.ToUpper(f.Name))
 }
@@ -102,6 +108,20 @@ func (f fold) bits() string {
 	}
 	s := builtin.Signature{Name: builtin.BitsOfArray, Args: []table.Type{stringType, table.ArrayOf(t), stringType}, Result: t, Safe: f.Safe}
 	return f.callback(s, duckString("$bitwise_"+strings.TrimPrefix(f.Name, "bit_")), f.collected(true), f.args[1])
+}
+
+// sketch spells an aggregate of HLL_COUNT, to which duplicates make no difference.
+func (f fold) sketch() string {
+	s := builtin.Signature{Name: f.Name, Args: sql.Each(f.Args, argumentType), Result: f.Column.Type, Safe: f.Safe}
+	s.Args[0] = table.ArrayOf(s.Args[0])
+	if len(f.Args) > 1 {
+		precision, known := f.evaluate(f.Args[1])
+		if err := hll.CheckPrecision(precision.Int64()); known && err != nil && !f.Safe {
+			return f.fail(fmt.Errorf("HLL_COUNT.INIT: %w", err))
+		}
+	}
+	f.Distinct = f.Name == "hll_count.init"
+	return f.callback(s, append([]string{f.collected(true)}, f.args[1:]...)...)
 }
 
 // collected spells the list of the first argument, with the call's ORDER BY and LIMIT. It is NULL if there are no rows.

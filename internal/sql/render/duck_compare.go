@@ -47,7 +47,7 @@ func (d duck) comparison(c *sql.Call, args []string) (string, bool) {
 	case "nullif":
 		return d.share(args, func(v []string) string { return branches("", []string{d.equal(t, v[0], v[1]), "NULL", v[0]}) }), true
 	case sql.OpCaseValue:
-		return d.caseOf(t, args), true
+		return d.caseOf(c.Args[0], args), true
 	case sql.OpInArray:
 		return d.inArray(c, args), true
 	case sql.OpLess, sql.OpLessOrEqual, sql.OpGreater, sql.OpGreaterOrEqual, sql.OpBetween:
@@ -118,7 +118,8 @@ func (d duck) ordering(c *sql.Call, args []string) (string, bool) {
 }
 
 // caseOf spells CASE with a value, which DuckDB would compute anew for each WHEN.
-func (d duck) caseOf(t table.Type, args []string) string {
+func (d duck) caseOf(subject sql.Expr, args []string) string {
+	t := subject.ResultType()
 	spell := func(value []string) string {
 		arms := slices.Clone(args[1:])
 		for i := 0; i+1 < len(arms); i += 2 {
@@ -126,10 +127,13 @@ func (d duck) caseOf(t table.Type, args []string) string {
 		}
 		return branches("", arms)
 	}
-	if slices.ContainsFunc(args[1:], holdsSubquery) { // which no lambda may hold
-		return fill("(SELECT $1 FROM (SELECT $2 AS subject))", spell([]string{"subject"}), args[0])
+	switch {
+	case !slices.ContainsFunc(args[1:], holdsSubquery): // which no lambda may hold
+		return d.share(args[:1], spell)
+	case repeatable(args[0]), !volatile(subject) && slices.ContainsFunc(args[1:], holdsLambda): // which could not read a column from a subquery
+		return spell(args[:1])
 	}
-	return d.share(args[:1], spell)
+	return fill("(SELECT $1 FROM (SELECT $2 AS subject))", spell([]string{"subject"}), args[0])
 }
 
 func (d duck) inArray(c *sql.Call, args []string) string {

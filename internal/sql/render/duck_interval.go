@@ -23,7 +23,7 @@ func unifyIntervals(root sql.Scan) sql.Scan {
 			}
 		case *sql.SetOp:
 			if unitesIntervals(s) {
-				return asGroups(s)
+				return s.AsGroups(func(groups *sql.Aggregate) sql.Scan { return unifyGroups(groups) })
 			}
 		}
 		return scan
@@ -59,8 +59,7 @@ func (d duck) lengths(t table.Type, value string) string {
 
 func unitesIntervals(n sql.Node) bool {
 	s, ok := n.(*sql.SetOp)
-	return ok && slices.Contains([]sql.SetKind{sql.UnionDistinct, sql.IntersectDistinct, sql.ExceptDistinct}, s.Kind) &&
-		slices.ContainsFunc(sql.Each(s.Cols, sql.Column.Read), hasInterval)
+	return ok && s.Kind.Distinct() && slices.ContainsFunc(sql.Each(s.Cols, sql.Column.Read), hasInterval)
 }
 
 // unifyGroups changes s, which must be a copy.
@@ -104,31 +103,3 @@ func representative(input *sql.Scan, interval sql.Expr, group []sql.Expr) sql.Ex
 	*input = &sql.Analytic{Input: *input, Calls: []sql.AnalyticCall{call}}
 	return call.Column.Read()
 }
-
-// asGroups spells a set operation with DISTINCT as groups of all its inputs' rows.
-func asGroups(s *sql.SetOp) sql.Scan {
-	side, groups := sql.NewColumn("", int64Type), &sql.Aggregate{}
-	all := &sql.SetOp{Kind: sql.UnionAll}
-	for _, c := range s.Cols {
-		united := sql.NewColumn(c.Name, c.Type)
-		all.Cols, groups.Keys = append(all.Cols, united), append(groups.Keys, sql.Computed{Column: c, Expr: united.Read()})
-	}
-	all.Cols, groups.Input = append(all.Cols, side), all
-	for i, input := range s.Inputs {
-		number := sql.Computed{Column: sql.NewColumn("", int64Type), Expr: integer(i)}
-		numbered := &sql.Project{Input: input.Scan, Computed: []sql.Computed{number}}
-		all.Inputs = append(all.Inputs, sql.Relation{Scan: numbered, Cols: append(slices.Clip(input.Cols), number.Column)})
-	}
-	// A row of EXCEPT is in no input after the first, and one of INTERSECT is in all.
-	test, want := sql.AggregateCall{Column: sql.NewColumn("", int64Type), Name: "max", Args: []sql.Expr{side.Read()}}, 0
-	switch s.Kind {
-	case sql.UnionDistinct:
-		return unifyGroups(groups)
-	case sql.IntersectDistinct:
-		test.Name, test.Distinct, want = "count", true, len(s.Inputs)
-	}
-	groups.Calls = []sql.AggregateCall{test}
-	return &sql.Filter{Input: unifyGroups(groups), Where: sql.Predicate(sql.OpEqual, test.Column.Read(), integer(want))}
-}
-
-func integer(n int) sql.Expr { return &sql.Const{Type: int64Type, Value: table.Int64(int64(n))} }

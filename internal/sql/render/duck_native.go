@@ -90,10 +90,21 @@ func (d duck) native(c *sql.Call) string {
 	switch {
 	case c.Name == "concat":
 		return concatenation(len(c.Args))
+	case key == "regexp_contains STRING STRING" && d.invalidPattern(c):
+		return ""
 	case key == "$add DATE INT64", key == "$subtract DATE INT64":
 		return shiftTemplate(table.KindDate, pick(c.Name == sql.OpAdd, "+", "-"), "DAY")
 	}
 	return natives[key]
+}
+
+// invalidPattern reports a constant pattern on which DuckDB would fail as it plans, even if no row reaches the call.
+func (d duck) invalidPattern(c *sql.Call) bool {
+	if _, fixed := d.evaluate(c.Args[1]); !fixed {
+		return false
+	}
+	_, valid := d.evaluateCall(signature(c), []sql.Expr{c.Args[1], c.Args[1]})
+	return !valid
 }
 
 func concatenation(count int) string {

@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/sluice/internal/sql"
 )
@@ -124,7 +123,7 @@ func (w *writer) lostColumns(input sql.Scan, e sql.Expr) []sql.Column {
 	}
 	trial := newWriter(w.query, w.resolve)
 	trial.dialect = duck{trial}
-	if !strings.Contains(trial.expr(e), ", lambda ") {
+	if !holdsLambda(trial.expr(e)) {
 		return nil
 	}
 	return outer

@@ -32,6 +32,8 @@ func holdsSubquery(text string) bool {
 	return false
 }
 
+func holdsLambda(text string) bool { return strings.Contains(text, ", lambda ") }
+
 // share lets body use each value many times. Those that cannot be repeated are computed once, for a lambda.
 func (d duck) share(values []string, body func(values []string) string) string {
 	if repeatable(values...) {

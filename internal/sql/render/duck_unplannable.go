@@ -6,10 +6,6 @@ import "example.com/sluice/internal/sql"
 func unplannable(root sql.Scan) (what string) {
 	sql.Walk(root, func(n sql.Node) bool {
 		switch s := n.(type) {
-		case *sql.Join:
-			if s.Kind == sql.FullJoin && len(sql.FreeColumns(s)) > 0 {
-				what = "a FULL JOIN that reads a column of an outer query"
-			}
 		case *sql.Recursive:
 			if readsRecursion(s.Base.Scan) {
 				what = "a recursive query that reads the rows of a recursive query around it"

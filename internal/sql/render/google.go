@@ -117,8 +117,17 @@ func (g google) subquery(e *sql.Subquery) string {
 }
 
 func (g google) aggregate(c sql.AggregateCall, _ *sql.Aggregate, _ *rows) string {
+	return g.aggregateOver(c, "")
+}
+
+// aggregateOver spells a call with its OVER clause, which may be empty.
+func (g google) aggregateOver(c sql.AggregateCall, over string) string {
+	if function, ok := sql.CutCollated(c.Name); ok {
+		c.Name, c.Args = function, withCollatedOperand(c.Args)
+		return g.uncollated(c.Column.Type, g.aggregateOver(c, over))
+	}
 	if c.Name == sql.OpCountStar {
-		return "COUNT(*)"
+		return "COUNT(*)" + over
 	}
 	args := sql.Each(c.Args, g.expr)
 	if strings.HasPrefix(c.Name, "bit_") && len(args) > 1 {
@@ -132,7 +141,7 @@ func (g google) aggregate(c sql.AggregateCall, _ *sql.Aggregate, _ *rows) string
 	if c.Limit != nil {
 		text += " LIMIT " + g.count(c.Limit, "LIMIT")
 	}
-	return text + ")"
+	return text + ")" + over
 }
 
 func (g google) analytic(c sql.AnalyticCall, _ *rows) string {
@@ -140,7 +149,7 @@ func (g google) analytic(c sql.AnalyticCall, _ *rows) string {
 		c.Window.Frame = nil
 	}
 	partition, order := sql.Each(c.Window.PartitionBy, g.expr), sql.Each(c.Window.OrderBy, g.sortKey)
-	return g.aggregate(c.AggregateCall, nil, nil) + overClause(partition, order, c.Window.Frame, g.offset)
+	return g.aggregateOver(c.AggregateCall, overClause(partition, order, c.Window.Frame, g.offset))
 }
 
 // offset spells that of a frame. Only an INT64 keeps its value as bare digits.

@@ -17,6 +17,7 @@ var googleOperators = map[string]string{
 	"$like_all_array": "($1 LIKE ALL UNNEST($2))", "$not_like_all_array": "($1 NOT LIKE ALL UNNEST($2))",
 	"$array_at_offset": "($1)[OFFSET($2)]", "$safe_array_at_offset": "($1)[SAFE_OFFSET($2)]",
 	"$array_at_ordinal": "($1)[ORDINAL($2)]", "$safe_array_at_ordinal": "($1)[SAFE_ORDINAL($2)]",
+	sql.OpCollationKey: "COLLATE($1, '" + sql.CaseInsensitive + "')",
 }
 
 // namedArguments gives the names of a function's last arguments, which it takes only by name.
@@ -29,6 +30,9 @@ var namedArguments = map[string][]string{
 func (g google) call(c *sql.Call) string {
 	if c.Name == sql.OpLimb {
 		return g.expr(floatsum.Spell(c.Args[0], c.Args[1].(*sql.Const).Value.Int64()))
+	}
+	if function, ok := sql.CutCollated(c.Name); ok {
+		return g.collatedCall(function, c)
 	}
 	args := sql.Each(c.Args, g.expr)
 	if text, ok := sharedCall(c.Name, args); ok {

@@ -2,6 +2,8 @@ package render_test
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -109,6 +111,21 @@ func (h harness) viaGoogleSQL(q *sql.Query) ([]table.Row, error) {
 	return h.rows(again)
 }
 
+// foreignWording matches DuckDB's labels and types, generated SQL and names, and the error for what Sluice cannot explain.
+var foreignWording = regexp.MustCompile(`\w Error\b|INTERNAL|DuckDB|LINE \d|\b(VARCHAR|BIGINT|HUGEINT|INT128|DOUBLE|DECIMAL|BLOB|BIGNUM)\b|` +
+	`sluice_|lambda \w+:|\b_?c_*\d+\b|\$[a-z]|fault in Sluice`)
+
+func (h harness) checkWording(label string, err error) {
+	h.Helper()
+	if err == nil || !foreignWording.MatchString(err.Error()) {
+		return
+	}
+	if failure, ok := errors.AsType[*engine.Error](err); ok {
+		label += fmt.Sprintf(" (%.300s)", failure.Detail)
+	}
+	h.Errorf("%s: the error is not in GoogleSQL's terms: %v", label, err)
+}
+
 // expect runs the query on DuckDB, as GoogleSQL from its text, and as GoogleSQL from its tree.
 // It wants rows with "; " between them, or "error: " and a part of the message.
 func (h harness) expect(label string, q *sql.Query, want string) {
@@ -121,6 +138,7 @@ func (h harness) expect(label string, q *sql.Query, want string) {
 			lines[i] = line[1 : len(line)-1]
 		}
 		got := strings.Join(lines, "; ")
+		h.checkWording(label, err)
 		if part, fails := strings.CutPrefix(want, "error: "); err != nil && fails && strings.Contains(err.Error(), part) || err == nil && got == want {
 			return
 		}

@@ -29,7 +29,8 @@ func DuckDB(q *sql.Query, resolve Resolver) (string, error) {
 func GoogleSQL(q *sql.Query, resolve Resolver) (string, error) {
 	w := newWriter(q, resolve)
 	w.dialect = google{w}
-	if w.hoisting = q.Recurses(); q.Text != "" && !q.Layout.Misnamed && !w.hoisting {
+	w.hoisting = q.Recurses()
+	if q.Text != "" && !q.Layout.Misnamed && !w.hoisting && !ordersByCollation(q) {
 		return w.result(w.splice())
 	}
 	return w.result(w.statement(q.Root, unchanged))
@@ -44,7 +45,8 @@ func duckStatement(q *sql.Query, resolve Resolver, output func(table.Type, strin
 	if what := unplannable(q.Root); what != "" {
 		return w.result(duck{w}.refuse(what))
 	}
-	root := w.guardSubqueries(unifyIntervals(q.Root), nil)
+	root := duck{w}.rewriteJoins(compareKeys(q.Root))
+	root = w.guardSubqueries(unifyIntervals(root), nil)
 	return w.result(w.statement(w.adaptSubqueries(w.deferAggregates(root)), output))
 }
 

@@ -102,6 +102,10 @@ func opaque(q *sql.Query) (what string) {
 			what = n.What
 		case *sql.OpaqueExpr:
 			what = n.What
+		case *sql.Call:
+			if sql.IsCollationKey(n) {
+				what = "COLLATE to group, sort or look up rows"
+			}
 		}
 		return what != ""
 	})

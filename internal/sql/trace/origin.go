@@ -101,5 +101,6 @@ func functionName(name string) string {
 	if name == sql.OpCountStar {
 		return "COUNT"
 	}
+	name, _ = sql.CutCollated(name)
 	return strings.ToUpper(name)
 }

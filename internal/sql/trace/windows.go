@@ -83,7 +83,7 @@ func isOpaque(n sql.Node) bool {
 	case *sql.Recursive, *sql.OpaqueScan, *sql.OpaqueExpr:
 		return true
 	}
-	return false
+	return sql.IsCollationKey(n)
 }
 
 func (p *WindowPlan) bounds() []bound {
