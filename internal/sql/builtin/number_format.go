@@ -105,7 +105,7 @@ func (f *numberFormat) takeLayout(layout string) error {
 	case f.whole == "" && f.scale == 0:
 		return errors.New("it needs a 0, 9 or X")
 	case f.hexadecimal && decorated:
-		return errors.New("X goes only with 0, FM and a sign")
+		return errors.New("the element X goes only with 0, FM and a sign")
 	case len(hexadecimal) > maxHexDigits:
 		return fmt.Errorf("it may have at most %d hexadecimal digits", maxHexDigits)
 	case exponent != "" && (point == "V" || strings.Contains(whole, ",")):
