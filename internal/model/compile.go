@@ -158,6 +158,9 @@ func (c *compiler) compile(u *unit) {
 	}
 	u.checkable = true
 	whole := c.unfold(u, "query", query)
+	for i := 0; whole != nil && i < len(whole.Outputs); i++ { // a view passes its collations on
+		query.Outputs[i].Column.Collated = whole.Outputs[i].Column.Collated
+	}
 	c.seeThroughViews(u)
 	c.checkStrategy(u)
 	c.checkTiming(u, whole)

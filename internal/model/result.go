@@ -71,7 +71,7 @@ func (u *unit) checkResult(query *sql.Query) bool {
 			err = fmt.Errorf("column %d of the query has no name; add AS and a name", i+1)
 		case renamed && seen[strings.ToLower(numbered.ReplaceAllString(output.Name, ""))]:
 			err = fmt.Errorf("the query gives two columns called %q; rename one with AS", numbered.ReplaceAllString(output.Name, ""))
-		case output.Column.Collated:
+		case output.Column.Collated && u.Strategy != View:
 			err = fmt.Errorf("column %s has a collation, which a table does not keep; select each collated STRING as COLLATE(x, ''), "+
 				"and apply COLLATE where the model is read", output.Name)
 		case err == nil:

@@ -67,8 +67,8 @@ func prependWith(entries, text string) string {
 	case !is(0, "WITH"):
 		return "WITH " + entries + "\n" + text
 	case is(1, "RECURSIVE"):
-		return "WITH RECURSIVE " + entries + "," + text[code[1].End:]
+		return text[:code[1].End] + " " + entries + "," + text[code[1].End:]
 	default:
-		return "WITH " + entries + "," + text[code[0].End:]
+		return text[:code[0].End] + " " + entries + "," + text[code[0].End:]
 	}
 }

@@ -128,6 +128,9 @@ func (l *lookUps) resolve(r *relation) error {
 func (l *lookUps) read(ctx context.Context, q *sql.Query) iter.Seq2[table.Row, error] {
 	sources := q.Tables()
 	if len(sources) == 0 {
+		if len(q.Refs) > 0 && !wantsNoRows.MatchString(q.Text) {
+			l.noteReader(q.Text)
+		}
 		return l.importer.Scratch.Read(ctx, q)
 	}
 	return func(yield func(table.Row, error) bool) {
@@ -138,3 +141,20 @@ func (l *lookUps) read(ctx context.Context, q *sql.Query) iter.Seq2[table.Row, e
 }
 
 var wantsNoRows = regexp.MustCompile(`(?i)\blimit\s+0[\s;]*$`)
+
+// sender is in the comment that dbt puts before a query.
+var sender = regexp.MustCompile(`"node_id": "([^"]+)"`)
+
+// noteReader tells of a node whose SQL depends on the rows that a query has read.
+func (l *lookUps) noteReader(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	m, what := l.importer, "a model"
+	if found := sender.FindStringSubmatch(text); found != nil && m.manifest.node(found[1]) != nil {
+		what = m.manifest.node(found[1]).String()
+	}
+	remark := Remark{what, "a macro has written its SQL from the seeds' present rows; import again when those change"}
+	if !slices.Contains(m.report.Notes, remark) {
+		m.report.Notes = append(m.report.Notes, remark)
+	}
+}

@@ -71,7 +71,7 @@ func (m *importer) takeOut(f *file, at part, why string) {
 	case at.item >= 0:
 		e := &f.entries[at.entry]
 		name, _, _ := strings.Cut(e.items[at.item], ":")
-		m.omit(f.node, e.key+"."+name, strings.SplitN(why, "; expected", 2)[0])
+		m.omit(f.node, e.key+"."+name, strings.SplitN(why, "; choose from", 2)[0])
 		e.items = slices.Delete(e.items, at.item, at.item+1)
 	default:
 		m.omit(f.node, f.entries[at.entry].key, why)

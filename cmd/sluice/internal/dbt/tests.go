@@ -16,7 +16,7 @@ import (
 func (m *importer) convertTest(n *node) {
 	subject := m.subjectOf(n)
 	if subject == nil {
-		m.leaveOut(n, "it tests no table")
+		m.leaveOut(n, "it tests no table, or one that is disabled")
 		return
 	}
 	rule, builtIn := m.builtInRule(n, subject)

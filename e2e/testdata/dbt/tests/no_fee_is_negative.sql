@@ -1,0 +1,1 @@
+SELECT reader FROM {{ ref('fees') }} f WHERE f.fees < 0
