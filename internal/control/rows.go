@@ -29,6 +29,11 @@ func SendAll(reply Reply[Rows], schema table.Schema, rows []table.Row) error {
 
 // SendRows streams a result in batches.
 func SendRows(reply Reply[Rows], schema table.Schema, rows iter.Seq2[table.Row, error]) error {
+	return Batch(schema, rows, reply.Send)
+}
+
+// Batch gives a result to send in batches, each of which is valid only until send returns.
+func Batch(schema table.Schema, rows iter.Seq2[table.Row, error], send func(Rows) error) error {
 	batch := Rows{Columns: schema}
 	var text []byte // of the batch's cells
 	for row, err := range rows {
@@ -42,11 +47,11 @@ func SendRows(reply Reply[Rows], schema table.Schema, rows iter.Seq2[table.Row, 
 			cells[i] = text[start:]
 		}
 		if batch.Rows = append(batch.Rows, cells); len(text) >= batchBytes {
-			if err := reply.Send(batch); err != nil {
+			if err := send(batch); err != nil {
 				return err
 			}
 			batch, text = Rows{Rows: batch.Rows[:0]}, text[:0]
 		}
 	}
-	return reply.Send(batch)
+	return send(batch)
 }

@@ -3,12 +3,12 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/results"
 	"example.com/sluice/internal/table"
 )
 
@@ -24,7 +24,11 @@ type rowPrinter struct {
 // printRows runs an operation that gives rows. Whatever was printed before an error lacks its closing bracket.
 func printRows[Request any](ctx context.Context, c *cli, server control.Client, format string, op control.Op[Request, control.Rows], request Request) error {
 	p := rowPrinter{out: bufio.NewWriter(c.out), format: format}
-	err := op.Stream(ctx, server, request, p.print)
+	take := p.print
+	if format == csvFormat {
+		take = (&results.CSV{Out: c.out}).Append
+	}
+	err := op.Stream(ctx, server, request, take)
 	switch {
 	case err != nil:
 	case format == jsonFormat && p.rows == 0:
@@ -52,22 +56,14 @@ func (p *rowPrinter) print(batch control.Rows) error {
 		}
 		lines = append(lines, cells)
 	}
-	if p.format == csvFormat {
-		return csv.NewWriter(p.out).WriteAll(lines)
-	}
 	return printTable(p.out, lines)
 }
 
 func (p *rowPrinter) cellText(cell json.RawMessage) string {
-	var text string
-	switch {
-	case string(cell) == "null" && p.format == textFormat:
+	if string(cell) == "null" {
 		return "NULL"
-	case json.Unmarshal(cell, &text) == nil:
-		return text
-	default:
-		return string(cell)
 	}
+	return results.Text(cell)
 }
 
 func (p *rowPrinter) printObjects(rows [][]json.RawMessage) {

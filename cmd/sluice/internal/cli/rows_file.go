@@ -11,8 +11,7 @@ import (
 
 	"example.com/sluice/cmd/sluice/internal/folder"
 	"example.com/sluice/internal/control"
-	"example.com/sluice/internal/parquet"
-	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/results"
 )
 
 const parquetFormat = "parquet"
@@ -56,33 +55,7 @@ func writeParquet[Request any](ctx context.Context, server control.Client,
 	op control.Op[Request, control.Rows], request Request, path string,
 ) error {
 	folder.KeepFilesPrivate()
-	var w *parquet.Writer
-	var columns table.Schema
-	defer func() {
-		if w != nil {
-			w.Close()
-		}
-	}()
-	err := op.Stream(ctx, server, request, func(batch control.Rows) (err error) {
-		if w == nil {
-			columns = batch.Columns
-			if w, err = parquet.Create(ctx, path, columns); err != nil {
-				return fmt.Errorf("write %s: %w", path, err)
-			}
-		}
-		rows := make([]table.Row, len(batch.Rows))
-		for i, cells := range batch.Rows {
-			rows[i] = make(table.Row, len(cells))
-			for j, cell := range cells {
-				if rows[i][j], err = table.ParseJSON(columns[j].Type, cell); err != nil {
-					return err
-				}
-			}
-		}
-		return w.Append(ctx, rows)
+	return results.WriteParquet(ctx, path, func(take func(control.Rows) error) error {
+		return op.Stream(ctx, server, request, take)
 	})
-	if err != nil {
-		return err
-	}
-	return w.Finish(ctx)
 }
