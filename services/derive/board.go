@@ -57,7 +57,7 @@ func (b *board) refresh(ctx context.Context, after int64) error {
 		b.readInputs(s)
 		s.stale = b.staleInput(s)
 		s.assess(catalog, b.cfg)
-		s.complete = b.cfg.Watermarks.raise(s)
+		s.complete = b.cfg.Watermarks.raise(s, catalog)
 	}
 	return nil
 }

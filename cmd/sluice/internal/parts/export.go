@@ -229,6 +229,7 @@ func (e *Export) Status(ctx context.Context, catalog *warehouse.Catalog) (status
 			return status, err
 		}
 	}
+	e.env.exported.raise(e.spec.Name, &status, sent.Full != "")
 	if skipped := sent.Skipped; skipped.Rows > 0 {
 		status.LeaveOut(fmt.Sprintf("%d events could not be decoded, the last being %s", skipped.Rows, skipped.Last),
 			feature.RefillCommand(e.spec.Name))

@@ -30,6 +30,7 @@ type Env struct {
 	Supervisor *supervise.Supervisor
 
 	watermarks derive.Watermarks
+	exported   exportWatermarks
 	probe      kafkaProbe
 }
 
