@@ -56,7 +56,10 @@ func (l List) Status(ctx context.Context, catalog *warehouse.Catalog, process Pr
 func ownStatus(ctx context.Context, catalog *warehouse.Catalog, process Process, p Part) Status {
 	d := p.Describe()
 	s, failure := p.Status(ctx, catalog)
-	s.Kind, s.Name, s.Owner = d.Kind, d.Name, cmp.Or(s.Owner, d.Owner)
+	s.Kind, s.Name = d.Kind, d.Name
+	if s.Cause == "" || s.Cause == d.Output.String() { // or else the owner is the cause's, even if that has none
+		s.Owner = cmp.Or(s.Owner, d.Owner)
+	}
 	for _, u := range p.Units(catalog) {
 		failure = cmp.Or(failure, process.Failure(u.UnitID, s.Complete, s.Idle))
 	}

@@ -74,7 +74,7 @@ func TestAFailureHoldsOnlyDependentsUntilARetrySucceeds(t *testing.T) {
 	testenv.WantError(t, r.try(), "division by zero")
 	r.wantRows("SELECT * FROM m.apart", "(2)")
 	r.wantRows("SELECT * FROM m.joined", "(100, 1)")
-	if s := r.status("joined"); s.State != derive.Waiting || s.Cause != m("totals") || s.Owner != "sales" || s.Next != "sluice runs m.totals" {
+	if s := r.status("joined"); s.State != derive.Waiting || s.Cause != m("totals") || s.Owner != "sales" || s.Next != "sluice run m.totals" {
 		t.Errorf("the dependent's status is %+v", s)
 	}
 

@@ -112,7 +112,7 @@ func (b *board) status(s *standing) ModelStatus {
 		trouble(Waiting, s.blocker.String()+" has not been loaded yet", "sluice up")
 		status.Cause = s.blocker
 	case p.Failure != nil:
-		trouble(Failing, p.Failure.Error+s.restNote(), "sluice runs "+name)
+		trouble(Failing, p.Failure.Error+s.restNote(), "sluice run "+name)
 	case s.stranded != nil:
 		trouble(Failing, s.stranded.Error(), "sluice check")
 	case s.held:
