@@ -90,6 +90,8 @@ type RunsRequest struct {
 	Model  string `json:"model,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 	Limit  int    `json:"limit"`
+	// Search has words that a model's name must all contain.
+	Search string `json:"search,omitempty"`
 }
 
 // RunRecord is a row of meta.runs.

@@ -34,7 +34,7 @@ func ReadTimeline(ctx context.Context, read Reader, request TimelineRequest, now
 	}
 	since := now.Add(-time.Duration(request.Seconds) * time.Second)
 	recent := "finished_at >= " + sql.Literal(table.Of(table.KindTimestamp), table.Instant(since))
-	matches := "STRPOS(LOWER(model), LOWER(" + text(request.Match) + ")) > 0"
+	matches := sql.HasWords("model", request.Match)
 	if request.Exact {
 		matches = "model = " + text(request.Match)
 	}

@@ -17,9 +17,9 @@ func Runs(ctx context.Context, read func(context.Context, string) ([]table.Row, 
 	if request.Limit < 1 || request.Limit > maxRuns {
 		return nil, fmt.Errorf("the limit must be from 1 to %d; query meta.runs for more", maxRuns)
 	}
-	where := "TRUE"
+	where := sql.HasWords("model", request.Search)
 	if request.Model != "" {
-		where = "model = " + sql.Literal(table.Of(table.KindString), table.String(request.Model))
+		where += " AND model = " + sql.Literal(table.Of(table.KindString), table.String(request.Model))
 	}
 	if request.Failed {
 		where += " AND status = 'failed'"
