@@ -14,6 +14,11 @@ const (
 	LineageOp   control.Op[control.Target, []ColumnEdge] = "console-lineage"
 	TimelineOp  control.Op[TimelineRequest, Timeline]    = "console-timeline"
 	MigrationOp control.Op[struct{}, Migrations]         = "console-migration"
+	CostsOp     control.Op[control.Target, []RunCost]    = "console-costs"
+	// OutboxOp counts the outboxes' dead letters by the topic that they name.
+	OutboxOp control.Op[struct{}, map[string]int64] = "console-outbox"
+	// DownloadOp gives a file in chunks.
+	DownloadOp control.Op[DownloadRequest, []byte] = "console-download"
 )
 
 // Graph is all that a project has, from its sources to its exports.
@@ -37,8 +42,14 @@ type GraphNode struct {
 	Part    string   `json:"part,omitempty"`
 	Inputs  []string `json:"inputs,omitempty"`
 	Columns []string `json:"columns,omitempty"`
+	// Fields has the paths within the columns that are STRUCTs, such as address.city.
+	Fields []string `json:"fields,omitempty"`
 	// Key is an export's.
 	Key []string `json:"key,omitempty"`
+	// File is a model's. If that has a schedule, Tick is when it last came due.
+	File     string    `json:"file,omitempty"`
+	Schedule string    `json:"schedule,omitempty"`
+	Tick     time.Time `json:"tick,omitzero"`
 }
 
 // TableCard describes a table.
@@ -75,7 +86,7 @@ type ColumnEdge struct {
 	To   ColumnName `json:"to"`
 }
 
-// TimelineRequest asks for the runs of the last Seconds, of the models whose names contain Match.
+// TimelineRequest asks for the runs of the last Seconds, of the models whose names contain every word of Match.
 type TimelineRequest struct {
 	Seconds int64  `json:"seconds"`
 	Match   string `json:"match,omitempty"`
@@ -112,6 +123,25 @@ type Bar struct {
 	// Error is that of the last run that failed, and Mended says that a later one did not.
 	Error  string `json:"error,omitempty"`
 	Mended bool   `json:"mended,omitempty"`
+}
+
+// RunCost is what one run took. A figure is missing where the warehouse does not measure it.
+type RunCost struct {
+	ID       string    `json:"id"`
+	Failed   bool      `json:"failed,omitempty"`
+	Mode     string    `json:"mode"`
+	Finished time.Time `json:"finished_at"`
+	Seconds  float64   `json:"seconds"`
+	RowsRead *int64    `json:"rows_read,omitempty"`
+	Billed   *int64    `json:"bytes_billed,omitempty"`
+	// Freshness is the age of the newest data that the run took in, when it ended. A failed run has none.
+	Freshness *float64 `json:"freshness_seconds,omitempty"`
+}
+
+// DownloadRequest asks for the whole result of a query, as "csv" or "parquet".
+type DownloadRequest struct {
+	control.QueryRequest
+	Format string `json:"format"`
 }
 
 // Migrations is how the messages' move stands, and the work in the project folder's checkpoint file.

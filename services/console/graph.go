@@ -3,6 +3,7 @@ package console
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/part"
@@ -17,6 +18,7 @@ const tableKind = "table"
 type View struct {
 	Graph   *model.Graph
 	Catalog *warehouse.Catalog
+	Now     time.Time
 }
 
 func tableID(name table.Name) string { return tableKind + ":" + name.String() }
@@ -42,6 +44,7 @@ func (v View) Nodes(parts part.List) []GraphNode {
 	for _, name := range v.tableNames() {
 		t, _ := v.table(name)
 		node := GraphNode{ID: tableID(name), Kind: tableKind, Name: name.String(), Description: t.Description, Columns: t.Schema.Names()}
+		node.Fields = fieldPaths(t.Schema)
 		node.Inputs = slices.Concat(fillers[name], fillers[table.Name{Dataset: name.Dataset}])
 		if len(node.Inputs) > 0 {
 			node.Part = node.Inputs[0]
@@ -50,6 +53,10 @@ func (v View) Nodes(parts part.List) []GraphNode {
 		_, built := v.Catalog.Writers[warehouse.ModelWriter(name)]
 		if spec := v.spec(name); spec != nil {
 			built, node.Description, node.Owner = true, spec.Description, spec.Owner
+			node.File = spec.Origin.File
+			if spec.Schedule != nil {
+				node.Schedule, node.Tick = spec.Schedule.String(), spec.Schedule.Floor(v.Now)
+			}
 		}
 		if built {
 			node.Kind, node.Part = part.Model, part.ID{Kind: part.Model, Name: node.Name}.String()
@@ -57,6 +64,20 @@ func (v View) Nodes(parts part.List) []GraphNode {
 		nodes = append(nodes, node)
 	}
 	return nodes
+}
+
+// fieldPaths lists the fields within columns, at any depth and through arrays.
+func fieldPaths(columns table.Schema) (paths []string) {
+	for _, c := range columns {
+		t := c.Type
+		for t.Kind == table.KindArray {
+			t = *t.Elem
+		}
+		for _, path := range slices.Concat(t.Fields.Names(), fieldPaths(t.Fields)) {
+			paths = append(paths, c.Name+"."+path)
+		}
+	}
+	return paths
 }
 
 // partNode reports false for the messages' log, which their service stands for.

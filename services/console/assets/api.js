@@ -1,5 +1,6 @@
 // Calls the control API: one JSON request, and JSON Lines in reply, of which the last says how it ended.
 
+import { Deadline } from "./deadline.js";
 import { replaceToken, token } from "./session.js";
 
 let skew = 0;
@@ -8,7 +9,7 @@ let skew = 0;
 export const now = () => Date.now() + skew;
 
 /** Parses JSON, with a BigInt for each integer that a Number would round. */
-function parse(text) {
+export function parse(text) {
   if (!/\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value, context) => {
     if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
@@ -20,13 +21,19 @@ function parse(text) {
 /** Is the inverse of parse. */
 export const stringify = (value) => JSON.stringify(value, (_, v) => (typeof v === "bigint" ? JSON.rawJSON(String(v)) : v));
 
-async function post(op, request, signal) {
+/** Is the error of a request that did not reach the server, or got no reply in time. */
+export class NoAnswer extends Error {
+  message = "Sluice does not answer.";
+}
+
+async function post(op, request, signal, deadline) {
   for (;;) {
+    deadline?.start();
     const sent = token();
     const began = Date.now();
     const headers = { "Content-Type": "application/json", ...(sent && { Authorization: `Bearer ${sent}` }) };
     const response = await fetch(`../v1/control/${op}`, { method: "POST", headers, body: JSON.stringify(request), signal }).catch(() => {
-      throw new Error("Sluice does not answer.");
+      throw new NoAnswer();
     });
     // The header has whole seconds, so only a difference that it proves is taken.
     const date = Date.parse(response.headers.get("Date"));
@@ -34,14 +41,22 @@ async function post(op, request, signal) {
     if (response.ok) return response;
     const reason = (await response.text()).trim().slice(0, 300);
     if (response.status !== 401 && response.status !== 403) throw new Error(`The server answered ${response.status}: ${reason}`);
+    deadline?.stop(); // the time that the user takes is not the server's
     await replaceToken(sent, reason);
   }
 }
 
-/** Yields an operation's results, and gives its notes to onNote. Leaving the loop early ends the operation. */
-export async function* stream(op, request, { signal, onNote } = {}) {
-  const reader = (await post(op, request, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+/**
+ * Yields an operation's results, and gives its notes to onNote. Leaving the loop early ends the operation.
+ * It has a deadline unless it is unbounded, as a user's query is.
+ */
+export async function* stream(op, request, { signal, onNote, unbounded } = {}) {
+  const deadline = unbounded ? null : new Deadline();
+  const until = AbortSignal.any([signal, deadline?.signal].filter(Boolean));
+  let reader;
   try {
+    const response = await post(op, request, until, deadline);
+    reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = ""; ; ) {
       const { value, done } = await reader.read().catch(() => ({ done: true }));
       if (done) throw new Error("The server's reply was cut off.");
@@ -56,7 +71,8 @@ export async function* stream(op, request, { signal, onNote } = {}) {
       }
     }
   } finally {
-    reader.cancel().catch(() => {}); // it has failed already
+    deadline?.stop();
+    reader?.cancel().catch(() => {}); // it has failed already
   }
 }
 

@@ -1,8 +1,8 @@
 // Shows the page that the address names, and runs what is around it.
 
-import { fill, h, link, note, problem, empty } from "./dom.js";
-import { instant } from "./format.js";
-import { live, onRefresh, start } from "./live.js";
+import { fill, h, link, empty } from "./dom.js";
+import { start } from "./live.js";
+import { startNotices } from "./notices.js";
 import catalogue from "./pages/catalogue.js";
 import channels from "./pages/channels.js";
 import features from "./pages/features.js";
@@ -41,17 +41,6 @@ function route() {
 
 const missing = (root) => fill(root, empty("There is no such page", h("a", { href: link("graph") }, "Go to the graph")));
 
-let noticed = "";
-
-function showNotices() {
-  $("#project").textContent = live.project;
-  document.body.classList.toggle("stale", Boolean(live.error));
-  const trouble = live.error && live.error.message + (live.at ? `\nThe states shown are those of ${instant(live.at)} UTC.` : "");
-  const text = JSON.stringify([trouble, live.notes]);
-  if (text !== noticed) fill($("#notices"), trouble && problem(trouble), live.notes.map(note));
-  noticed = text;
-}
-
 function onShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
   if (event.key === "/") $("[data-search]")?.focus();
@@ -66,18 +55,15 @@ function setTheme(theme) {
 }
 
 fill($("nav"), pages.map(([name, title], i) => h("a", { href: link(name), "aria-keyshortcuts": i + 1, title: `Press ${i + 1}` }, title)));
+$(`nav [href="${link("letters")}"]`).append(h("span", { id: "letter-count" }));
 setTheme(localStorage.getItem("sluice-theme") ?? "");
 $("#theme").onchange = (event) => setTheme(event.target.value);
 $("#skip").onclick = () => $("main").focus();
-$("#live").onclick = ({ target }) => {
-  live.paused = !live.paused;
-  target.ariaPressed = String(!live.paused);
-};
 addEventListener("keydown", onShortcut);
 addEventListener("hashchange", () => {
   $("main").focus();
   route();
 });
-onRefresh(undefined, showNotices);
+startNotices();
 start();
 route();

@@ -5,6 +5,21 @@ import { layout, size } from "./layout.js";
 
 const [leastZoom, leastLegible, mostZoom] = [0.1, 0.7, 1.5];
 
+const lineHeight = 17;
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
+
+/** Counts the lines that a text wraps to. Each may end up to a character short of the node's padding. */
+function linesOf(text) {
+  const [width, room] = [ruler.measureText(text).width, size.width - 24];
+  return width <= room ? 1 : Math.ceil(width / (room - 12));
+}
+
+/** Makes room for a node's whole name, since names may differ anywhere. */
+function heightOf({ title, caption, mark }) {
+  return size.height + lineHeight * (linesOf(title) - 1 + linesOf(caption) - 1 + (mark ? 1 : 0));
+}
+
 export class Diagram {
   #buttons = new Map();
   #placed = { boxes: new Map(), edges: [], width: 0, height: 0 };
@@ -24,10 +39,10 @@ export class Diagram {
     this.#dragToScroll();
   }
 
-  /** Shows nodes of {id, inputs, last, title, caption, state, lag}. Nothing moves unless they or their edges change. */
+  /** Shows nodes of {id, inputs, last, title, caption, state, lag, mark}. Nothing moves unless their sizes or edges change. */
   show(nodes, { fit = false, selected } = {}) {
-    const shape = JSON.stringify(nodes.map((node) => [node.id, node.inputs]));
-    if (shape !== this.#shape) this.#place(nodes);
+    const shape = JSON.stringify(nodes.map((node) => [node.id, node.inputs, Boolean(node.mark)]));
+    if (shape !== this.#shape) this.#place(nodes.map((node) => ({ ...node, height: heightOf(node) })));
     const { boxes } = this.#placed;
     if (fit || !boxes.has(this.#stop)) this.#setStop([...boxes.values()].sort((a, b) => a.x - b.x || a.y - b.y)[0]?.id);
     if (fit) this.fit(leastLegible);
@@ -41,24 +56,25 @@ export class Diagram {
     for (const [id, button] of this.#buttons) {
       if (!boxes.has(id) && this.#buttons.delete(id)) button.remove();
     }
-    for (const { id, x, y } of boxes.values()) {
+    for (const { id, x, y, height } of boxes.values()) {
       if (!this.#buttons.has(id)) {
         const attributes = { tabindex: -1, "data-id": id, onclick: () => this.onPick(id), onfocus: () => this.#setStop(id) };
         this.#buttons.set(id, this.#plane.appendChild(h("button.node", attributes)));
       }
-      Object.assign(this.#buttons.get(id).style, { left: `${x}px`, top: `${y - size.height / 2}px`, width: `${size.width}px`, height: `${size.height}px` });
+      Object.assign(this.#buttons.get(id).style, { left: `${x}px`, top: `${y - height / 2}px`, width: `${size.width}px`, height: `${height}px` });
     }
     this.#lines.setAttribute("d", edges.map((e) => e.d).join(""));
     for (const { style } of [this.#plane, this.#svg]) Object.assign(style, { width: `${width}px`, height: `${height}px` });
     this.#scale(this.#zoom);
   }
 
-  #label(button, { title, caption, state, lag }, selected) {
-    const text = [title, caption, state, lag, selected].join("\n");
+  #label(button, { title, caption, state, lag, mark }, selected) {
+    const text = [title, caption, state, lag, mark, selected].join("\n");
     if (button.shown === text) return;
     Object.assign(button, { shown: text, title, ariaCurrent: selected ? "true" : null });
     if (state) button.dataset.state = state;
-    fill(button, h("strong", title), h("span.line", h("span.caption", caption), state && h("span.state", state), lag && h("span.lag", lag)));
+    const line = h("span.line", h("span.caption", caption), state && h("span.state", state), lag && h("span.lag", lag));
+    fill(button, h("strong", title), line, mark && h("span.mark", mark));
   }
 
   #setStop(id) {
@@ -97,7 +113,7 @@ export class Diagram {
     const zoom = this.#zoom;
     this.element.scrollTo(
       aim((box.x + size.width / 2) * zoom, (size.width / 2) * zoom, scrollLeft, clientWidth),
-      aim(box.y * zoom, (size.height / 2) * zoom, scrollTop, clientHeight));
+      aim(box.y * zoom, (box.height / 2) * zoom, scrollTop, clientHeight));
   }
 
   focus(id = this.#stop) {

@@ -1,35 +1,36 @@
 // Builds the document. A string only ever becomes a text node or an attribute's value.
 
+import { listen, patchChildren } from "./patch.js";
+
 /** Makes an element from "tag.class.class", optional attributes, and children. An attribute "onX" is a listener. */
 export function h(spec, ...rest) {
   const [tag, ...classes] = spec.split(".");
   const element = ["svg", "path"].includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   if (classes.length) element.classList.add(...classes);
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  const listeners = {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) listeners[name.slice(2)] = value;
     else if (name === "style") Object.assign(element.style, value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
+  listen(element, listeners);
   return fill(element, rest);
 }
 
-/** Replaces an element's children. Lists may nest, and what is false, empty or missing is left out. */
+/** Lists may nest, and what is false, empty or missing is left out. */
+const nodesOf = (children) => children.flat(Infinity)
+  .filter((child) => child != null && child !== false && child !== "")
+  .map((child) => (child instanceof Node ? child : new Text(child)));
+
+/** Replaces an element's children. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
+  element.replaceChildren(...nodesOf(children));
   return element;
 }
 
-/** Reports whether the user is at work in an element, so that a refresh would take the focus or a selection away. */
-export function inUse(element) {
-  const selection = getSelection();
-  return element.contains(document.activeElement) || (!selection.isCollapsed && element.contains(selection.anchorNode));
-}
-
-/** Is fill for a refresh, which leaves alone an element that is in use. */
-export function refresh(element, ...children) {
-  if (!inUse(element)) fill(element, children);
-}
+/** Is fill for a refresh, which changes only what differs. Keep no reference to the children: they may not be used. */
+export const refresh = (element, ...children) => patchChildren(element, nodesOf(children));
 
 /** Returns the address of a page. */
 export function link(page, params = {}) {
@@ -38,7 +39,16 @@ export function link(page, params = {}) {
 }
 
 /** Puts a page's settings into the address without showing the page anew. */
-export const remember = (page, params) => history.replaceState(null, "", link(page, params));
+export function remember(page, params) {
+  try {
+    history.replaceState(null, "", link(page, params));
+  } catch (error) {
+    if (error.name !== "SecurityError") throw error; // with which Safari refuses many changes in a row
+  }
+}
+
+/** Is remember for a step that Back undoes. */
+export const advance = (page, params) => history.pushState(null, "", link(page, params));
 
 export const empty = (title, ...hint) => h("div.empty", h("strong", title), hint.length > 0 && h("p", hint));
 export const loading = () => h("div.empty.loading", "Loading…");
@@ -69,10 +79,26 @@ export function table(label, columns, rows) {
       h("tbody", rows.map((row) => h("tr", row.map((content, i) => cell("td", i, content)))))));
 }
 
+/** Shows one note, or for several, the first with the others folded under it. */
+export function notes(texts) {
+  if (texts.length < 2) return texts.map((text) => note(clipped(text)));
+  const [first, ...others] = texts;
+  return h("details.note",
+    h("summary", first, h("strong", ` and ${others.length} more`)),
+    h("ul", others.map((text) => h("li", clipped(text)))));
+}
+
+// The texts that the user has asked to see in full stay so across refreshes.
+const unclipped = new Set();
+addEventListener("hashchange", () => unclipped.clear());
+
 /** Shows long text cut short, with a button for the rest. */
 export function clipped(text, most = 300) {
   if (text.length <= most) return text;
-  const showAll = () => fill(whole, text).focus();
-  const whole = h("span", { tabindex: -1 }, text.slice(0, most), "… ", h("button.quiet", { onclick: showAll }, "Show all"));
-  return whole;
+  const showAll = (event) => {
+    unclipped.add(text);
+    fill(event.currentTarget.parentNode, text).focus();
+  };
+  const start = () => [text.slice(0, most), "… ", h("button.quiet", { onclick: showAll }, "Show all")];
+  return h("span", { tabindex: -1 }, unclipped.has(text) ? text : start());
 }

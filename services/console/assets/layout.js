@@ -94,11 +94,11 @@ function path(from, to) {
 }
 
 /**
- * Places nodes of {id, inputs, last}; inputs that are not among them are left out. Nodes with no edges fill rows
+ * Places nodes of {id, inputs, last, height}; inputs that are not among them are left out. Nodes with no edges fill rows
  * of about the given width, below the others. A box's y is its middle.
  */
 export function layout(nodes, width) {
-  const boxes = new Map(nodes.map(({ id, last }) => [id, { id, last, height: size.height, left: [], right: [] }]));
+  const boxes = new Map(nodes.map(({ id, last, height }) => [id, { id, last, height, left: [], right: [] }]));
   for (const node of nodes) boxes.get(node.id).inputs = node.inputs.map((id) => boxes.get(id)).filter(Boolean);
   const linked = new Set([...boxes.values()].flatMap((box) => (box.inputs.length ? [...box.inputs, box] : [])));
   rank([...linked]);
@@ -109,10 +109,13 @@ export function layout(nodes, width) {
 
   const bottom = () => all.reduce((y, box) => Math.max(y, box.y + box.height / 2), 0) + size.margin;
   const step = size.width + size.across;
-  const [below, perRow] = [bottom(), Math.max(Math.floor((width - 2 * size.margin + size.across) / step), 1)];
-  [...boxes.values()].filter((box) => !linked.has(box)).forEach((box, i) => {
-    all.push(Object.assign(box, { column: i % perRow, y: below + size.height / 2 + Math.floor(i / perRow) * (size.height + size.down) }));
-  });
+  const perRow = Math.max(Math.floor((width - 2 * size.margin + size.across) / step), 1);
+  const loose = [...boxes.values()].filter((box) => !linked.has(box));
+  for (let [i, below] = [0, bottom()]; i < loose.length; i += perRow) {
+    const row = loose.slice(i, i + perRow);
+    all.push(...row.map((box, column) => Object.assign(box, { column, y: below + box.height / 2 })));
+    below += Math.max(...row.map((box) => box.height)) + size.down;
+  }
   for (const box of all) box.x = size.margin + box.column * step;
   return {
     boxes,

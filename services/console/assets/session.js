@@ -32,6 +32,6 @@ export function replaceToken(refused, reason) {
 
 signOut.hidden = !token();
 signOut.onclick = () => {
-  sessionStorage.removeItem(key);
+  sessionStorage.clear(); // the kept query and its rows too
   location.reload();
 };

@@ -28,6 +28,9 @@ func MountConsole(mux *http.ServeMux, env *parts.Env) {
 	}))
 	console.TimelineOp.Handle(mux, single(h.consoleTimeline))
 	console.MigrationOp.Handle(mux, single(h.consoleMigration))
+	console.CostsOp.Handle(mux, single(h.consoleCosts))
+	console.OutboxOp.Handle(mux, single(h.consoleOutbox))
+	console.DownloadOp.Handle(mux, h.consoleDownload)
 }
 
 // viewing is the handler of an operation that needs the models and the catalog.
@@ -41,7 +44,7 @@ func viewing[Request, Result any](h handlers, do func(context.Context, console.V
 		if err != nil {
 			return none, err
 		}
-		return do(ctx, console.View{Graph: compiled.Graph, Catalog: catalog}, request)
+		return do(ctx, console.View{Graph: compiled.Graph, Catalog: catalog, Now: time.Now()}, request)
 	})
 }
 
@@ -73,6 +76,29 @@ func (h handlers) consoleTimeline(ctx context.Context, request console.TimelineR
 		return console.Timeline{}, err
 	}
 	return console.ReadTimeline(ctx, r.All, request, time.Now())
+}
+
+func (h handlers) consoleCosts(ctx context.Context, model control.Target, _ notes) ([]console.RunCost, error) {
+	r, err := h.reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return console.ReadCosts(ctx, r.All, model.Name)
+}
+
+func (h handlers) consoleOutbox(ctx context.Context, _ struct{}, _ notes) (map[string]int64, error) {
+	return h.env.OutboxLetters(ctx)
+}
+
+func (h handlers) consoleDownload(ctx context.Context, request console.DownloadRequest, reply control.Reply[[]byte]) error {
+	w, q, err := h.analyze(ctx, request.QueryRequest, reply.Note)
+	if err != nil {
+		return err
+	}
+	source := func(take func(control.Rows) error) error {
+		return control.Batch(q.Schema, w.Read(ctx, q), take)
+	}
+	return console.Download(ctx, request.Format, source, reply)
 }
 
 func (h handlers) consoleMigration(ctx context.Context, _ struct{}, _ notes) (all console.Migrations, err error) {

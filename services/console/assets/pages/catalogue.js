@@ -1,6 +1,6 @@
 // A searchable list of the tables, beside the chosen one.
 
-import { empty, fill, h, heading, link, loading, remember, searchBox } from "../dom.js";
+import { empty, fill, h, heading, link, loading, refresh, remember, searchBox } from "../dom.js";
 import { count, matcher, number } from "../format.js";
 import { live, watch } from "../live.js";
 import { showTable } from "./table.js";
@@ -29,7 +29,7 @@ export default function catalogue(root, view, signal) {
   let reading = new AbortController();
   function open(table, column) {
     remember("catalogue", Object.assign(view, { table, column }));
-    for (const a of index.querySelectorAll("a")) a.ariaCurrent = a.dataset.table === table ? "true" : null;
+    for (const a of index.querySelectorAll("a")) a.ariaCurrent = a.dataset.key === table ? "true" : null;
     reading.abort();
     reading = new AbortController();
     detail.scrollTo(0, 0);
@@ -40,23 +40,24 @@ export default function catalogue(root, view, signal) {
 
   function list() {
     const matches = matcher(view.q ?? "");
-    const found = tables().filter((node) => matches(node.name, node.description, node.owner, node.columns));
+    const found = tables().filter((node) => matches(node.name, node.description, node.owner, node.columns, node.fields));
     summary.textContent = (view.q ? `${number(found.length)} of ` : "") + count(tables().length, "table");
     const entry = (node) => {
-      const columns = view.q?.trim() ? node.columns.filter((column) => matches(column)) : [];
+      const columns = view.q?.trim() ? [...node.columns, ...node.fields].filter((path) => matches(path)) : [];
+      const column = node.columns.find((name) => `${columns[0]}.`.startsWith(`${name}.`));
       const onclick = (event) => {
         if (event.ctrlKey || event.metaKey || event.shiftKey) return;
         event.preventDefault();
         history.pushState(null, "", location.href);
-        open(node.name, columns[0]);
+        open(node.name, column);
       };
-      return h("a", { href: link("catalogue", { table: node.name }), "data-table": node.name, "aria-current": node.name === view.table && "true", onclick },
+      return h("a", { href: link("catalogue", { table: node.name }), "data-key": node.name, "aria-current": node.name === view.table && "true", onclick },
         h("strong", node.name), h("small", columns.join(", ") || node.description));
     };
-    fill(index, found.slice(0, mostListed).map(entry),
+    refresh(index, found.slice(0, mostListed).map(entry),
       found.length === 0 && empty("Nothing matches"),
       found.length > mostListed && h("p.muted", `${number(found.length - mostListed)} more; search to find them.`));
-    setStop(index.querySelector("[aria-current]") ?? index.querySelector("a"));
+    setStop(index.querySelector(":focus") ?? index.querySelector("[aria-current]") ?? index.querySelector("a"));
   }
 
   let listed;

@@ -1,9 +1,11 @@
 // The project from its sources to its features, with the state and lag of each node.
 
 import { Diagram } from "../diagram.js";
-import { empty, fill, h, heading, inUse, link, loading, remember, searchBox } from "../dom.js";
+import { advance, empty, fill, h, heading, link, loading, refresh, remember, searchBox } from "../dom.js";
 import { count, matcher, number } from "../format.js";
-import { lagOf, live, stateOf, states, watch } from "../live.js";
+import { healthOf, lagOf, lettersOf, stateOf, states } from "../health.js";
+import { live, watch } from "../live.js";
+import { legend } from "./legend.js";
 import { describe } from "./node.js";
 
 // Above this many nodes, the graph opens with one for each dataset.
@@ -13,9 +15,19 @@ const isTable = (node) => node.id.startsWith("table:");
 const groupOf = (node) => (isTable(node) ? `dataset:${node.name.split(".")[0]}` : `kind:${node.kind}s`);
 const nameOf = (id) => id.slice(id.indexOf(":") + 1);
 
+const filters = [...states.filter((state) => !["updating", "fresh", "untracked"].includes(state)), "healthy", "untracked"];
+
+function markOf(nodes) {
+  const letters = nodes.reduce((sum, node) => sum + lettersOf(node), 0);
+  return letters > 0 && count(letters, "dead letter");
+}
+
 function drawn(node) {
   const tracked = stateOf(node) !== "untracked";
-  return { id: node.id, inputs: node.inputs, last: ["export", "changes"].includes(node.kind), title: node.name, caption: node.kind, state: tracked && stateOf(node), lag: lagOf(node) };
+  return {
+    id: node.id, inputs: node.inputs, last: ["export", "changes"].includes(node.kind),
+    title: node.name, caption: node.kind, state: tracked && stateOf(node), lag: lagOf(node), mark: markOf([node]),
+  };
 }
 
 /** Draws each group as one node, in its worst member's state. */
@@ -25,7 +37,10 @@ function grouped(nodes) {
     const inputs = new Set(members.flatMap((node) => node.inputs).map((input) => groupOf(live.nodes.get(input))));
     inputs.delete(id);
     const share = members.filter((node) => stateOf(node) === state).length;
-    return { id, inputs: [...inputs], title: nameOf(id), caption: count(members.length, "node"), state, lag: share < members.length && `× ${number(share)}` };
+    return {
+      id, inputs: [...inputs], title: nameOf(id), caption: count(members.length, "node"),
+      state, lag: share < members.length && `× ${number(share)}`, mark: markOf(members),
+    };
   });
 }
 
@@ -40,8 +55,8 @@ function around(id, way) {
 }
 
 export default function graph(root, view, signal) {
-  const set = (changes) => {
-    remember("graph", Object.assign(view, changes));
+  const set = (changes, record = advance) => {
+    record("graph", Object.assign(view, changes));
     if (live.nodes) draw(true);
   };
   const select = (node) => {
@@ -54,8 +69,8 @@ export default function graph(root, view, signal) {
     set({ group: id });
     diagram.focus();
   });
-  const search = searchBox("Search names, owners, columns", view.q, () => set({ q: search.value }));
-  const chips = new Map(states.map((state) => [state, h("button.chip", { "data-state": state, hidden: true, onclick: () => set({ state: view.state === state ? "" : state }) })]));
+  const search = searchBox("Search names, owners, columns", view.q, () => set({ q: search.value }, remember));
+  const chips = new Map(filters.map((state) => [state, h("button.chip", { "data-state": state, hidden: true, onclick: () => set({ state: view.state === state ? "" : state }) })]));
   const clear = h("button", { hidden: true, onclick: () => {
     search.value = "";
     set({ q: "", state: "", focus: "", way: "", group: "" });
@@ -66,7 +81,8 @@ export default function graph(root, view, signal) {
   const zoom = (text, label, onclick) => h("button", { "aria-label": label, title: label, onclick }, text);
   fill(root,
     heading("Graph", search, h("span.chips", { role: "group", "aria-label": "Filter by state" }, [...chips.values()]), summary, clear, ungroup,
-      h("span.zoom", zoom("−", "Zoom out", () => diagram.zoomBy(0.8)), zoom("+", "Zoom in", () => diagram.zoomBy(1.25)), zoom("Fit", "Fit to the width", () => diagram.fit()))),
+      h("span.zoom", legend(),
+        zoom("−", "Zoom out", () => diagram.zoomBy(0.8)), zoom("+", "Zoom in", () => diagram.zoomBy(1.25)), zoom("Fit", "Fit to the width", () => diagram.fit()))),
     h("div.stage", h("div.canvas", diagram.element, cover), panel));
 
   const close = () => {
@@ -90,7 +106,8 @@ export default function graph(root, view, signal) {
   function showPanel() {
     const node = live.nodes.get(view.node);
     panel.hidden = !node;
-    if (node && (described !== node.id || !inUse(panel))) fill(panel, describe(node, { close, focusOn, href: (id) => link("graph", { focus: id, node: id }) }));
+    const put = described === node?.id ? refresh : fill;
+    if (node) put(panel, describe(node, { close, focusOn, href: (id) => link("graph", { focus: id, node: id }) }));
     described = node?.id;
   }
 
@@ -98,11 +115,13 @@ export default function graph(root, view, signal) {
     showPanel();
     const all = [...live.nodes.values()].filter((node) => !isTable(node) || node.part || node.outputs.length);
     const [near, matches] = [view.focus && around(view.focus, view.way), matcher(view.q ?? "")];
-    const found = all.filter((node) => (!near || near.has(node.id)) && (!view.group || groupOf(node) === view.group) && matches(node.name, node.owner, node.columns));
-    const byState = Map.groupBy(found, stateOf);
+    const found = all.filter((node) => (!near || near.has(node.id)) && (!view.group || groupOf(node) === view.group) && matches(node.name, node.owner, node.columns, node.fields));
+    const byState = Map.groupBy(found, healthOf);
+    const allHealthy = all.every((node) => ["healthy", "untracked"].includes(healthOf(node)));
     for (const [state, chip] of chips) {
       const hidden = !byState.has(state) && view.state !== state && document.activeElement !== chip;
-      Object.assign(chip, { hidden, textContent: `${state} ${number(byState.get(state)?.length ?? 0)}`, ariaPressed: String(view.state === state) });
+      const textContent = state === "healthy" && allHealthy ? "all healthy" : `${state} ${number(byState.get(state)?.length ?? 0)}`;
+      Object.assign(chip, { hidden, textContent, ariaPressed: String(view.state === state) });
     }
     const shown = view.state ? (byState.get(view.state) ?? []) : found;
     const filtered = Boolean(view.q || view.state || view.focus || view.group);

@@ -1,9 +1,9 @@
 // How far the messages have moved to another store, and how each copy and verification stands.
 
 import { call } from "../api.js";
-import { badge, clipped, empty, fill, h, heading, loading, meter, note, problem, refresh, section, table, tile } from "../dom.js";
+import { badge, empty, fill, h, heading, loading, meter, note, notes, problem, section, table, tile } from "../dom.js";
 import { instant, number } from "../format.js";
-import { repeat } from "../live.js";
+import { follow } from "../live.js";
 
 const meanings = {
   old: "only the old store",
@@ -47,7 +47,7 @@ function work(reports) {
       badge(outcome(r)),
     ])),
     reports.map((r) => [
-      r.examples?.map((example) => note(clipped(`${r.table}: ${example}`))),
+      notes((r.examples ?? []).map((example) => `${r.table}: ${example}`)),
       r.stuck?.map((s) => problem(`${r.table}: the tokens after ${s.after_token} up to ${s.to_token} cannot be read from ${s.cause}\nOn the ${s.cluster}'s nodes, run: ${s.remedy}`)),
     ]),
   ];
@@ -56,14 +56,11 @@ function work(reports) {
 export default function migration(root, _, signal) {
   const body = h("div.stack", loading());
   fill(root, heading("Migration", h("span.muted", "Moving CQL tables to another cluster.")), body);
-  repeat(signal, 2000, async () => {
-    try {
-      const all = await call("console-migration", {}, { signal });
-      refresh(body,
-        section("Messages", all.messages_error ? problem(all.messages_error) : move(all)),
-        section("Copies and verifications", all.work_error ? problem(all.work_error) : work(all.work)));
-    } catch (error) {
-      fill(body, problem(error));
-    }
+  follow(body, signal, 2000, async () => {
+    const all = await call("console-migration", {}, { signal });
+    return [
+      section("Messages", all.messages_error ? problem(all.messages_error) : move(all)),
+      section("Copies and verifications", all.work_error ? problem(all.work_error) : work(all.work)),
+    ];
   });
 }

@@ -1,15 +1,13 @@
 // Models' runs and windows on a timeline, and the newest runs with their errors.
 
 import { call } from "../api.js";
-import { badge, clipped, empty, fill, h, heading, link, loading, menu, problem, refresh, remember, searchBox, section, table } from "../dom.js";
-import { boundary, duration, instant, matcher, number } from "../format.js";
-import { live, ready, repeat } from "../live.js";
-import { runLanes, windowLanes } from "./lanes.js";
+import { badge, clipped, empty, fill, h, heading, link, loading, menu, remember, searchBox, section, table } from "../dom.js";
+import { boundary, duration, instant, number } from "../format.js";
+import { follow, live, ready } from "../live.js";
+import { Choice, runLanes, windowLanes } from "./lanes.js";
 
 const spans = [["300", "Last 5 minutes"], ["3600", "Last hour"], ["86400", "Last day"], ["604800", "Last week"], ["2592000", "Last 30 days"]];
 const mostListed = 50;
-// A part of a name is looked for among this many runs.
-const mostSearched = 2000;
 
 function list(runs, failed) {
   if (runs.length === 0) return empty(failed ? "No failed runs" : "No runs");
@@ -30,42 +28,41 @@ function list(runs, failed) {
 
 export default async function runs(root, view, signal) {
   if (!spans.some(([seconds]) => seconds === view.seconds)) view.seconds = "3600";
-  const [trouble, timeline, windows, newest] = [h("div"), h("div.timeline", loading()), h("div.windows", loading()), h("div.newest", loading())];
+  const body = h("div.stack", loading());
+  const choices = { run: new Choice(), window: new Choice() };
 
-  async function load(signal, put) {
+  async function load(signal) {
     const match = (view.q ?? "").trim();
     const exact = live.nodes.get(`table:${match}`)?.kind === "model";
     const [chart, records] = await Promise.all([
       call("console-timeline", { seconds: Number(view.seconds), match, exact }, { signal }),
-      call("runs", { model: exact ? match : "", failed: Boolean(view.failed), limit: match && !exact ? mostSearched : mostListed }, { signal }),
+      call("runs", { [exact ? "model" : "search"]: match, failed: Boolean(view.failed), limit: mostListed }, { signal }),
     ]);
-    if (signal.aborted) return;
     const rest = chart.models > chart.runs.length && h("p.muted", `${chart.runs.length} of ${number(chart.models)} models, those with failures first. Search for others.`);
-    fill(trouble);
-    put(timeline, chart.runs.length ? [rest, runLanes(chart)] : empty("No runs in this time"));
-    put(windows, chart.windows.length ? windowLanes(chart) : empty("No windows have run", "A model has windows if its query uses @window_start or @window_end."));
-    put(newest, list(records.filter((run) => matcher(match)(run.model)).slice(0, mostListed), view.failed));
+    const noWindows = empty("No windows have run", "A model has windows if its query uses @window_start or @window_end.");
+    return [
+      section("Timeline (UTC)", h("div.timeline", chart.runs.length ? [rest, runLanes(chart, choices.run)] : empty("No runs in this time"))),
+      section("Windows", h("div.windows", chart.windows.length ? windowLanes(chart, choices.window) : noWindows)),
+      section("Newest runs", h("div.newest", list(records, view.failed))),
+    ];
   }
 
   let following = new AbortController();
-  async function follow(changes, delay = 0) {
+  async function filter(changes, delay = 0) {
     remember("runs", Object.assign(view, changes));
     following.abort();
     following = new AbortController();
     const until = AbortSignal.any([signal, following.signal]);
+    fill(body, loading());
     await Promise.all([ready(until), new Promise((resolve) => setTimeout(resolve, delay))]);
-    let put = fill;
-    repeat(until, 3000, async () => {
-      await load(until, put).catch((error) => until.aborted || fill(trouble, problem(error)));
-      put = refresh;
-    });
+    follow(body, until, 3000, () => load(until));
   }
 
   fill(root,
     heading("Runs",
-      searchBox("Search models", view.q, (event) => follow({ q: event.target.value }, 300)),
-      menu("Time", spans, view.seconds, (event) => follow({ seconds: event.target.value })),
-      h("label.check", h("input", { type: "checkbox", checked: Boolean(view.failed), onchange: (event) => follow({ failed: event.target.checked ? "1" : "" }) }), "List only failures")),
-    trouble, section("Timeline (UTC)", timeline), section("Windows", windows), section("Newest runs", newest));
-  follow({});
+      searchBox("Search models", view.q, (event) => filter({ q: event.target.value }, 300)),
+      menu("Time", spans, view.seconds, (event) => filter({ seconds: event.target.value })),
+      h("label.check", h("input", { type: "checkbox", checked: Boolean(view.failed), onchange: (event) => filter({ failed: event.target.checked ? "1" : "" }) }), "List only failures")),
+    body);
+  filter({});
 }
