@@ -63,7 +63,13 @@ func walkGraph(b *browser) {
 		const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 		return boxes.some((a) => boxes.some((b) => overlap(a, b))) ? "nodes overlap" : "";
 	}`)
+	b.see(".chip", "all healthy")
+	b.see(`.node[data-id="table:derived.daily_active_users"]`, "on schedule")
 	b.inspect("graph")
+	b.click("summary", "Legend")
+	b.see(".key .card", "updating", "healthy", "on schedule")
+	b.inspect("graph-legend")
+	b.click("summary", "Legend")
 
 	b.tabTo("#skip", "Skip")
 	b.press(kb.Enter + "/billing" + kb.Enter)
@@ -94,6 +100,7 @@ func walkCatalogue(b *browser) {
 	b.see(".detail", "What each user has spent in all", "NUMERIC", "SUM(p.amount)", "incrementally")
 	b.see(".lineage", "shop.payments", "core.payments", "derived.user_spend")
 	b.count(".sample tbody tr", 20)
+	b.see(".plot", "Freshness")
 	b.inspect("catalogue")
 	b.tabTo("button.column", "locale")
 	b.press(kb.Enter)
@@ -164,6 +171,9 @@ func walkTheRest(b *browser) {
 	b.see(".tile", "Shards served", "8 of 8")
 	b.until(`() => document.querySelector("tbody td")?.textContent === "1" ? "" : "the mention storm's channel is not the hottest"`)
 	b.inspect("channels")
+	b.selectText(".tile span")
+	b.until(`(before) => document.querySelector(".tile").textContent === before ? "the requests stand still" : ""`, b.text(".tile"))
+	b.wantSelected("Requests")
 	b.tabTo("header nav a", "Migration", chromedp.ModifierShift)
 	b.press(kb.Enter)
 	b.see("main", "The messages are not moving", "No copy has begun here")

@@ -63,7 +63,7 @@ func TestMigration(t *testing.T) {
 	p.UseCassandra()
 	p.Configure("messages: {partitions: 2, next_store: {hosts: [%q], keyspace: %s}}", testenv.Cassandra(t)[0], testenv.Keyspace(t))
 	var history strings.Builder
-	for i := range 25 {
+	for i := range 600 {
 		fmt.Fprintf(&history, `{"channel_id": %d, "message_id": %d, "author_id": 1, "content": "old"}`+"\n", i+1, 4194304000+i)
 	}
 	p.Write("history.jsonl", history.String())
@@ -75,16 +75,38 @@ func TestMigration(t *testing.T) {
 	b.see(".steps [aria-current]", "only the old store")
 	b.see("main", "Ready for sluice migrate phase dual-write", "No copy has begun here")
 	p.Run("migrate", "phase", "dual-write")
+	watchCopy(b, p)
 	p.Run("migrate", "copy")
 	p.Run("migrate", "phase", "shadow-reads")
 	b.see(".steps [aria-current]", "shadow-reads")
 	b.see("main .note", "verif")
-	b.see("tbody tr", "copy", ".messages", "100%25", "equal")
+	b.see("tbody tr", "copy", ".messages", "100%600", "equal")
 	b.inspect("migration")
 
 	p.Write("sluice-migrate.db", strings.Repeat("not a database\n", 100))
 	b.see("main .problem", "checkpoint file")
 	b.see(".steps [aria-current]", "shadow-reads")
+}
+
+// watchCopy follows a copy that is too slow to end within the test, and then kills it.
+func watchCopy(b *browser, p *sluicetest.Project) {
+	copying := p.Command("migrate", "copy", "--rate", "2", "--workers", "1")
+	b.must(copying.Start())
+	defer func() {
+		_ = copying.Process.Kill() // it may have failed, which the page then shows
+		_ = copying.Wait()         // which says that it was killed
+	}()
+	const row = "tbody tr:has([data-state=unfinished])"
+	const moreRows = `(selector, before, rows = document.querySelector(selector)?.textContent) =>
+		Number(rows) > Number(before) ? "" : "the copy stands at " + rows`
+	b.see(".steps [aria-current]", "dual-write")
+	b.see(row, "copy", ".messages")
+	b.selectText(".steps [aria-current] strong")
+	b.until(moreRows, row+" td.right", b.text(row+" td.right"))
+	b.wantSelected("dual-write")
+	b.until(`(selector, { value } = document.querySelector(selector)) =>
+		value > 0 && value < 1 ? "" : "the progress is " + value`, row+" progress")
+	b.inspect("migration-copying")
 }
 
 func TestBigQueryIsNotSampledUnasked(t *testing.T) {
@@ -102,6 +124,9 @@ func TestBigQueryIsNotSampledUnasked(t *testing.T) {
 	}
 	b.click(".sample button", "Read a sample")
 	b.see(".sample td", "u1")
+	b.see(".plot", "Time taken")
+	b.see(".plot", "Freshness")
+	b.see("#live", "Every minute")
 	b.open("runs")
 	b.see(".timeline .bar[data-tone=done]")
 	b.see(".newest tr", "derived.user_clicks", "succeeded")

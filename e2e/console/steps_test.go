@@ -127,3 +127,42 @@ func address(page string, pairs ...string) string {
 	}
 	return page + "?" + values.Encode()
 }
+
+// text returns the text of the first match, once there is one.
+func (b *browser) text(selector string) string {
+	b.Helper()
+	b.see(selector)
+	text, err := evaluate[string](b, `(selector) => document.querySelector(selector).textContent`, selector)
+	b.must(err)
+	return text
+}
+
+// selectText selects what the first match holds, as a drag of the mouse does.
+func (b *browser) selectText(selector string) {
+	b.Helper()
+	b.until(`(selector, e = document.querySelector(selector)) =>
+		e ? (getSelection().selectAllChildren(e), "") : "no " + selector`, selector)
+}
+
+func (b *browser) wantSelected(text string) {
+	b.Helper()
+	b.until(`(want, got = String(getSelection())) => got === want ? "" : "the selection is " + got`, text)
+}
+
+func (b *browser) back() {
+	b.Helper()
+	b.until(`() => new Promise((resolve) => {
+		addEventListener("hashchange", () => resolve(""), {once: true});
+		history.back();
+	})`)
+}
+
+// fact returns a value in a node's panel.
+func (b *browser) fact(label string) (value string) {
+	b.Helper()
+	b.see(".panel dt", label)
+	value, err := evaluate[string](b, `(label) =>
+		[...document.querySelectorAll(".panel dt")].find((e) => e.textContent === label).nextSibling.textContent`, label)
+	b.must(err)
+	return value
+}

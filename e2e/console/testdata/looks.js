@@ -1,4 +1,5 @@
-// Complains of a page that is not in the scheme, has text under WCAG's contrast of 4.5, a control with no name, or is wider than its window.
+// Complains of a page that is not in the scheme, has text under WCAG's contrast of 4.5, a control with no name, or is wider than its window,
+// or whose tabs are.
 (scheme) => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const known = new Map();
@@ -28,6 +29,9 @@
   }
   for (const e of [document.documentElement, document.querySelector("main")]) {
     if (e.scrollWidth > e.clientWidth) complaints.add(`${e.tagName} is ${e.scrollWidth} wide in ${e.clientWidth}`);
+  }
+  for (const tab of document.querySelectorAll("header nav a")) {
+    if (tab.getBoundingClientRect().right > innerWidth) complaints.add(`the tab ${tab.textContent} is off the screen`);
   }
   return [...complaints].join("\n");
 }
