@@ -24,6 +24,14 @@ const (
 	sharesModel = "owner: finance\nquery: SELECT n, DIV(100, n) AS share FROM events.visits"
 )
 
+// quickTimers runs the page's timers four times as fast, so that the test waits less for refreshes. A request keeps its
+// whole minute, however busy the machine is, unless a scene shortens that.
+const quickTimers = `{
+	const real = setTimeout;
+	window.minute = 60000;
+	window.setTimeout = (task, ms = 0) => real(task, ms < 60000 ? ms / 4 : window.minute);
+}`
+
 // analyst is one browser on one server, which all the scenes of TestAnalyst share.
 type analyst struct {
 	*browser
@@ -59,10 +67,8 @@ func newAnalyst(t *testing.T) *analyst {
 	a.browser = visit(t, a.front.URL)
 	a.allowFailedRequests()
 
-	// The page's timers run four times as fast, so that the test waits less for refreshes and deadlines.
-	_, err := chromedp.Call(a.tab, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
-		Source: `{ const real = setTimeout; window.setTimeout = (task, ms) => real(task, ms / 4); }`,
-	})
+	_, err := chromedp.Call(a.tab, page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{Source: quickTimers})
 	a.must(err)
 	a.enter()
 	a.see("#token:focus")

@@ -19,6 +19,7 @@ func refreshInUse(a *analyst) {
 	a.project.Run("resume", "core.shares")
 
 	a.open("runs?q=core.shares")
+	a.see(".timeline .bar")
 	a.tabTo(".timeline .bar", "")
 	a.see(".timeline .readout", "core.shares")
 	a.selectText(".newest th")
@@ -88,10 +89,25 @@ func editProject(a *analyst) {
 func freezeServer(a *analyst) {
 	a.open("graph")
 	a.see("#live", "Live")
+	// Every request from here on gives up early, and the page notes each notice that it shows.
+	a.until(`() => new Promise((resolve) => {
+		const [notices, real] = [document.querySelector("#notices"), fetch];
+		window.minute = 3000;
+		window.shown = "";
+		new MutationObserver(() => (shown += notices.textContent))
+			.observe(notices, {childList: true, characterData: true, subtree: true});
+		window.fetch = (...request) => {
+			window.fetch = real;
+			resolve("");
+			return real(...request);
+		};
+	})`)
 	a.must(syscall.Kill(a.up.PID(), syscall.SIGSTOP))
-	a.see("#notices .problem", "does not answer", "The states shown are those of")
+	a.see("#notices .problem", "Sluice does not answer.", "The states shown are those of")
+	a.until(`() => shown.includes("or is very slow") ? "" : "no notice came before the deadline: " + shown`)
 	a.see(".stale #live", "Not live")
 	a.shoot("frozen")
+	a.until(`() => (window.minute = 60000, "")`)
 	a.must(syscall.Kill(a.up.PID(), syscall.SIGCONT))
 	a.see("body:not(.stale) #live", "Live")
 	a.count("#notices .problem", 0)

@@ -101,11 +101,13 @@ func watchCopy(b *browser, p *sluicetest.Project) {
 		Number(rows) > Number(before) ? "" : "the copy stands at " + rows`
 	b.see(".steps [aria-current]", "dual-write")
 	b.see(row, "copy", ".messages")
+	b.see("main p", "Some work below is unfinished")
 	b.selectText(".steps [aria-current] strong")
 	b.until(moreRows, row+" td.right", b.text(row+" td.right"))
 	b.wantSelected("dual-write")
 	b.until(`(selector, { value } = document.querySelector(selector)) =>
 		value > 0 && value < 1 ? "" : "the progress is " + value`, row+" progress")
+	b.until(`() => (getSelection().empty(), "")`)
 	b.inspect("migration-copying")
 }
 

@@ -1,5 +1,5 @@
-// Complains of a page that is not in the scheme, has text under WCAG's contrast of 4.5, a control with no name, or is wider than its window,
-// or whose tabs are.
+// Complains of a page that is not in the scheme, has text under WCAG's contrast of 4.5, a control with no name
+// or a tab off the screen, or is wider than its window.
 (scheme) => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const known = new Map();

@@ -61,7 +61,8 @@ export class Diagram {
         const attributes = { tabindex: -1, "data-id": id, onclick: () => this.onPick(id), onfocus: () => this.#setStop(id) };
         this.#buttons.set(id, this.#plane.appendChild(h("button.node", attributes)));
       }
-      Object.assign(this.#buttons.get(id).style, { left: `${x}px`, top: `${y - height / 2}px`, width: `${size.width}px`, height: `${height}px` });
+      const place = { left: `${x}px`, top: `${y - height / 2}px`, width: `${size.width}px`, height: `${height}px` };
+      Object.assign(this.#buttons.get(id).style, place);
     }
     this.#lines.setAttribute("d", edges.map((e) => e.d).join(""));
     for (const { style } of [this.#plane, this.#svg]) Object.assign(style, { width: `${width}px`, height: `${height}px` });

@@ -36,10 +36,12 @@ const status = h("span.muted", { role: "status" });
 const cancel = h("button", { hidden: true, onclick: () => running.abort() }, "Cancel");
 const failure = h("div.download-failure");
 let running = null;
+let lastQuery = null;
 
 async function download(sql, format) {
   if (running) return;
   running = new AbortController();
+  lastQuery = sql;
   cancel.hidden = false;
   fill(failure);
   fill(status, "Running the query for the file…");
@@ -58,7 +60,7 @@ async function download(sql, format) {
 
 /** Makes the buttons that run a query again, for all its rows. */
 export function downloads(sql) {
-  if (!running) [status, failure].forEach((element) => fill(element));
+  if (!running && sql !== lastQuery) [status, failure].forEach((element) => fill(element));
   const title = "Runs the query again, and saves all its rows";
   const button = (format, name) => h("button", { title, onclick: () => download(sql, format) }, `Download ${name}`);
   return [h("div.actions.downloads", button("csv", "CSV"), button("parquet", "Parquet"), cancel, status), failure];

@@ -51,7 +51,8 @@ export default function catalogue(root, view, signal) {
         history.pushState(null, "", location.href);
         open(node.name, column);
       };
-      return h("a", { href: link("catalogue", { table: node.name }), "data-key": node.name, "aria-current": node.name === view.table && "true", onclick },
+      const href = link("catalogue", { table: node.name });
+      return h("a", { href, "data-key": node.name, "aria-current": node.name === view.table && "true", onclick },
         h("strong", node.name), h("small", columns.join(", ") || node.description));
     };
     refresh(index, found.slice(0, mostListed).map(entry),

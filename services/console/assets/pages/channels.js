@@ -27,7 +27,8 @@ export default function channels(root, _, signal) {
   watch(signal, () => {
     const part = live.parts.get("service:messages");
     if (!live.nodes.has("service:messages")) {
-      refresh(body, h("div.card", empty("This project has no message service", "Add ", h("code", "messages: {}"), " to sluice.yaml to run one.")));
+      const hint = ["Add ", h("code", "messages: {}"), " to sluice.yaml to run one."];
+      refresh(body, h("div.card", empty("This project has no message service", hint)));
     } else if (part) {
       const trouble = part.state === "failing" && problem(part.detail);
       refresh(body, trouble, part.messages ? load(part.messages) : h("div.card", empty(`The message service is ${part.state}`, part.detail)));

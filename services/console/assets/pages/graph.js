@@ -70,7 +70,9 @@ export default function graph(root, view, signal) {
     diagram.focus();
   });
   const search = searchBox("Search names, owners, columns", view.q, () => set({ q: search.value }, remember));
-  const chips = new Map(filters.map((state) => [state, h("button.chip", { "data-state": state, hidden: true, onclick: () => set({ state: view.state === state ? "" : state }) })]));
+  const toggle = (state) => set({ state: view.state === state ? "" : state });
+  const chipOf = (state) => h("button.chip", { "data-state": state, hidden: true, onclick: () => toggle(state) });
+  const chips = new Map(filters.map((state) => [state, chipOf(state)]));
   const clear = h("button", { hidden: true, onclick: () => {
     search.value = "";
     set({ q: "", state: "", focus: "", way: "", group: "" });
@@ -82,7 +84,9 @@ export default function graph(root, view, signal) {
   fill(root,
     heading("Graph", search, h("span.chips", { role: "group", "aria-label": "Filter by state" }, [...chips.values()]), summary, clear, ungroup,
       h("span.zoom", legend(),
-        zoom("−", "Zoom out", () => diagram.zoomBy(0.8)), zoom("+", "Zoom in", () => diagram.zoomBy(1.25)), zoom("Fit", "Fit to the width", () => diagram.fit()))),
+        zoom("−", "Zoom out", () => diagram.zoomBy(0.8)),
+        zoom("+", "Zoom in", () => diagram.zoomBy(1.25)),
+        zoom("Fit", "Fit to the width", () => diagram.fit()))),
     h("div.stage", h("div.canvas", diagram.element, cover), panel));
 
   const close = () => {
@@ -115,7 +119,9 @@ export default function graph(root, view, signal) {
     showPanel();
     const all = [...live.nodes.values()].filter((node) => !isTable(node) || node.part || node.outputs.length);
     const [near, matches] = [view.focus && around(view.focus, view.way), matcher(view.q ?? "")];
-    const found = all.filter((node) => (!near || near.has(node.id)) && (!view.group || groupOf(node) === view.group) && matches(node.name, node.owner, node.columns, node.fields));
+    const found = all
+      .filter((node) => (!near || near.has(node.id)) && (!view.group || groupOf(node) === view.group))
+      .filter((node) => matches(node.name, node.owner, node.columns, node.fields));
     const byState = Map.groupBy(found, healthOf);
     const allHealthy = all.every((node) => ["healthy", "untracked"].includes(healthOf(node)));
     for (const [state, chip] of chips) {

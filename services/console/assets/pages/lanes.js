@@ -25,6 +25,7 @@ function setStop({ target, currentTarget }) {
 /** Is the bar that the user has chosen in a chart. It outlasts a refresh, which brings its figures up to date. */
 export class Choice {
   key = null;
+  start = null;
   details = null;
 }
 
@@ -35,11 +36,14 @@ function lane({ model, bars }, choice, { spell, place, tone, span }) {
     const details = () => [h("p", text), bar.error && h("p.problem", bar.error)];
     if (key === choice.key) choice.details = details();
     const tell = ({ currentTarget }) => {
-      choice.key = key;
+      if (key !== choice.key) Object.assign(choice, { key, start: bar.start });
       refresh(currentTarget.closest(".lanes").nextSibling, details());
     };
     const style = { left: percent(from), width: percent(to - from), zIndex: bars.length - i + (tone(bar) === "failed" ? bars.length : 0) };
-    return h("button.bar", { "aria-label": text, "data-key": key, "data-tone": tone(bar), tabindex: -1, style, onfocus: tell, onclick: tell, title: text });
+    return h("button.bar", {
+      "aria-label": text, title: text, "data-key": key, "data-tone": tone(bar),
+      tabindex: -1, style, onfocus: tell, onclick: tell,
+    });
   });
   const chosen = buttons.find((button) => button.dataset.key === choice.key);
   (chosen ?? buttons.findLast((button) => button.dataset.tone === "failed") ?? buttons.at(-1)).tabIndex = 0;
@@ -65,16 +69,20 @@ export function runLanes(timeline, choice) {
   const length = Math.max(Date.parse(timeline.to) - from, 1);
   const place = (bar) => [bar.start, bar.end].map((time) => Math.min((Date.parse(time) - from) / length, 1));
   const tone = (bar) => (bar.failed ? "failed" : "done");
+  // As the timeline grows, bars merge. The one that takes in the chosen bar takes its place, and so keeps the focus.
+  const chosen = Date.parse(choice.start);
+  const span = (bar) => (Date.parse(bar.start) <= chosen && chosen < Date.parse(bar.end) ? choice.start : bar.start);
   const ticks = [0, 1, 2, 3, 4].map((i) => instant(from + (length * i) / 4).slice(...(length < 864e5 ? [11] : [5, 16])));
   return chart([["done", "succeeded"], ["failed", "failed"]], choice, () => [
-    failedFirst(timeline.runs).map((runs) => lane(runs, choice, { spell: instant, place, tone, span: (bar) => bar.start })),
+    failedFirst(timeline.runs).map((runs) => lane(runs, choice, { spell: instant, place, tone, span })),
     axis(ticks),
   ]);
 }
 
 /** Draws windows by the time that they cover, each model on its own axis. Of two that overlap, the one that ends first is on top. */
 export function windowLanes(timeline, choice) {
-  return chart([["done", "ran once"], ["again", "ran again"], ["failed", "failed"]], choice, () => failedFirst(timeline.windows).map((windows) => {
+  const legend = [["done", "ran once"], ["again", "ran again"], ["failed", "failed"]];
+  return chart(legend, choice, () => failedFirst(timeline.windows).map((windows) => {
     const { bars } = windows;
     const from = Math.min(...bars.map((bar) => Date.parse(bar.start)));
     const at = (time) => (Date.parse(time) - from) / Math.max(Date.parse(bars.at(-1).end) - from, 1);

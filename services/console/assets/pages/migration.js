@@ -13,8 +13,9 @@ const meanings = {
   new: "only the new store",
 };
 
-function move({ messages: m, phases }) {
+function move({ messages: m, phases, work = [] }) {
   if (!m) return empty("The messages are not moving", "To begin, set ", h("code", "messages.next_store"), " in sluice.yaml.");
+  const lead = work.every((report) => report.ended) ? "Ready for " : "Some work below is unfinished. Next comes ";
   const step = (phase, i) => h(i < phases.indexOf(m.phase) ? "li.past" : "li", { "aria-current": phase === m.phase && "step" }, h("strong", phase), h("small", meanings[phase]));
   return [
     h("ol.steps", phases.map(step)),
@@ -22,7 +23,7 @@ function move({ messages: m, phases }) {
       tile("Shards in this phase", `${m.moved} of ${m.shards}`), tile("Writes behind", number(m.behind)),
       tile("Reads compared", number(m.shadow_reads)), tile("Reads that differed", number(m.shadow_differences))),
     m.obstacles && [h("h3", m.next ? `Before ${m.next}` : "Still open"), m.obstacles.map(note)],
-    !m.obstacles && m.next && h("p", "Ready for ", h("code", `sluice migrate phase ${m.next}`)),
+    !m.obstacles && m.next && h("p", lead, h("code", `sluice migrate phase ${m.next}`)),
   ];
 }
 
@@ -42,7 +43,7 @@ function work(reports) {
       h("time", instant(r.started)),
       r.share === "1/1" ? r.work : `${r.work} ${r.share}`,
       [r.table, h("small", `to ${r.target}`)],
-      h("span.progress", meter(`${r.work} of ${r.table}`, r.fraction), `${Math.floor(100 * r.fraction)}%`),
+      h("span.progress", meter(`${r.work} of ${r.table}`, r.fraction), `${number(Math.floor(1000 * r.fraction) / 10)}%`),
       ...[r.rows, r.compared, r.repaired, r.differing].map(number),
       badge(outcome(r)),
     ])),

@@ -40,8 +40,9 @@ export default async function runs(root, view, signal) {
     ]);
     const rest = chart.models > chart.runs.length && h("p.muted", `${chart.runs.length} of ${number(chart.models)} models, those with failures first. Search for others.`);
     const noWindows = empty("No windows have run", "A model has windows if its query uses @window_start or @window_end.");
+    const timeline = chart.runs.length ? [rest, runLanes(chart, choices.run)] : empty("No runs in this time");
     return [
-      section("Timeline (UTC)", h("div.timeline", chart.runs.length ? [rest, runLanes(chart, choices.run)] : empty("No runs in this time"))),
+      section("Timeline (UTC)", h("div.timeline", timeline)),
       section("Windows", h("div.windows", chart.windows.length ? windowLanes(chart, choices.window) : noWindows)),
       section("Newest runs", h("div.newest", list(records, view.failed))),
     ];
@@ -58,11 +59,12 @@ export default async function runs(root, view, signal) {
     follow(body, until, 3000, () => load(until));
   }
 
+  const onlyFailures = (event) => filter({ failed: event.target.checked ? "1" : "" });
   fill(root,
     heading("Runs",
       searchBox("Search models", view.q, (event) => filter({ q: event.target.value }, 300)),
       menu("Time", spans, view.seconds, (event) => filter({ seconds: event.target.value })),
-      h("label.check", h("input", { type: "checkbox", checked: Boolean(view.failed), onchange: (event) => filter({ failed: event.target.checked ? "1" : "" }) }), "List only failures")),
+      h("label.check", h("input", { type: "checkbox", checked: Boolean(view.failed), onchange: onlyFailures }), "List only failures")),
     body);
   filter({});
 }

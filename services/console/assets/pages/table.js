@@ -24,8 +24,10 @@ function summary(name, card) {
 function schema(columns, traced, onPick) {
   if (columns.length === 0) return empty("Its columns are not known yet", "They will be once its sources have been captured.");
   const described = columns.some((c) => c.description);
+  const button = (name) => h("button.quiet.column",
+    { title: "Show its lineage", "aria-pressed": String(name === traced), onclick: () => onPick(name) }, name);
   const rows = columns.map((c) => [
-    h("button.quiet.column", { title: "Show its lineage", "aria-pressed": String(c.name === traced), onclick: () => onPick(c.name) }, c.name),
+    button(c.name),
     [h("code", c.type), [c.key && "key", c.required && "required", c.pii && "personal"].map((tag) => tag && h("span.tag", tag))],
     c.from?.map((name) => h("a.origin", { href: link("catalogue", name) }, spell(name))),
     ...(described ? [c.description] : []),
@@ -44,7 +46,8 @@ function showSample(element, card, signal) {
   if (!card.sample) fill(rows, empty("Nothing to show", personal.length ? "It has no other columns yet." : "The table is not in the warehouse yet."));
   else if (live.metered) fill(rows, empty("The warehouse bills for reading the whole table", h("button", { onclick: read }, "Read a sample")));
   else read();
-  fill(element, h("h2", "Sample rows"), personal.length > 0 && h("p.muted", `Personal columns are left out: ${personal.join(", ")}.`), rows);
+  const omitted = personal.length > 0 && h("p.muted", `Personal columns are left out: ${personal.join(", ")}.`);
+  fill(element, h("h2", "Sample rows"), omitted, rows);
 }
 
 function definition({ file, query, explanation: e }) {
