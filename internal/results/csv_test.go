@@ -28,7 +28,7 @@ func TestASpreadsheetRunsNoCell(t *testing.T) {
 		`"'+w=="`:              table.Bytes([]byte{0xfb}),
 		`-9223372036854775808`: table.Int64(math.MinInt64),
 		`-0.1`:                 table.Float64(-0.1),
-		`"'-Infinity"`:              table.Float64(math.Inf(-1)),
+		`"'-Infinity"`:         table.Float64(math.Inf(-1)),
 		``:                     table.Null,
 	} {
 		column := table.Column{Name: "=name", Type: table.Of(value.Kind())}
