@@ -44,6 +44,14 @@ func keepWork(a *analyst) {
 
 	a.open(address("sql", "q", "SELECT 2"))
 	a.see(".result", "The result appears here")
+
+	// A page that saves its settings as the user leaves does not take the address back.
+	a.until(`() => {
+		location.hash = "#/graph";
+		document.querySelector("textarea").dispatchEvent(new Event("input"));
+		return "";
+	}`)
+	a.see("h1", "Graph")
 }
 
 func goToError(a *analyst) {

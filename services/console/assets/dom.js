@@ -38,17 +38,25 @@ export function link(page, params = {}) {
   return `#/${page}${query && "?"}${query}`;
 }
 
-/** Puts a page's settings into the address without showing the page anew. */
-export function remember(page, params) {
+// The address changes a moment before the event that shows its page. The page that is being left must not write over it.
+let shownAddress = location.hash;
+addEventListener("hashchange", () => (shownAddress = location.hash));
+
+function record(method, address) {
+  if (location.hash !== shownAddress) return;
   try {
-    history.replaceState(null, "", link(page, params));
+    history[method](null, "", address);
   } catch (error) {
     if (error.name !== "SecurityError") throw error; // with which Safari refuses many changes in a row
   }
+  shownAddress = location.hash;
 }
 
+/** Puts a page's settings into the address without showing the page anew. */
+export const remember = (page, params) => record("replaceState", link(page, params));
+
 /** Is remember for a step that Back undoes. */
-export const advance = (page, params) => history.pushState(null, "", link(page, params));
+export const advance = (page, params) => record("pushState", link(page, params));
 
 export const empty = (title, ...hint) => h("div.empty", h("strong", title), hint.length > 0 && h("p", hint));
 export const loading = () => h("div.empty.loading", "Loading…");
