@@ -123,7 +123,7 @@ func (c *compiler) piiOrigin(column ColumnName) ColumnName {
 		if m == nil || containsFold(m.Spec.PII, column.Column) {
 			return column
 		}
-		inputs := m.Lineage[m.Table.Schema.Index(column.Column)]
+		inputs := m.Direct.Lineage[m.Table.Schema.Index(column.Column)]
 		column = inputs[slices.IndexFunc(inputs, c.isPII)]
 	}
 }

@@ -23,8 +23,10 @@ import (
 func TestEditorSchemas(t *testing.T) {
 	l := &loader{folder: list(fstest.MapFS{}), project: &Project{}, zones: map[string]*time.Location{}}
 	readers := map[string]func(*document.Document){
-		"sluice.json": func(doc *document.Document) { doc.Root().Fields(new(Config).read) },
-		"topic.json":  func(doc *document.Document) { l.readTopic(doc, "", &Topic{}) },
+		"sluice.json": func(doc *document.Document) {
+			doc.Root().Fields((&Project{origin: model.Origin{Texts: map[string]model.Text{}}}).read)
+		},
+		"topic.json": func(doc *document.Document) { l.readTopic(doc, "", &Topic{}) },
 		"test.json": func(doc *document.Document) {
 			doc.Root().Items()[0].Fields(func(f *document.Fields) { readTest(f, &unittest.Test{}) })
 		},
@@ -43,11 +45,12 @@ func TestEditorSchemas(t *testing.T) {
 			doc.Known = func(path string, keys []string) { asked[path] = slices.Compact(slices.Sorted(slices.Values(keys))) }
 			read(doc)
 			// A check's rules exclude each other, so the reader opens only the first in the file.
-			for _, rule := range []string{"accepted_values", "references"} {
-				if file == "model.json" {
-					alone := document.Parse(file, `{"checks": [{"`+rule+`": {}}]}`)
-					alone.Known = doc.Known
-					read(alone)
+			for at := range p.keys {
+				if check, rule := path.Split(strings.ReplaceAll(at, ".", "/")); strings.Contains(check, "checks/") && strings.HasSuffix(check, "/0/") {
+					alone := document.Parse(file, `{"`+rule+`": {}}`)
+					alone.Known = func(inner string, keys []string) { doc.Known(strings.TrimSuffix(at, rule)+inner, keys) }
+					readCheck(alone.Root(), model.Origin{})
+					delete(asked, strings.TrimSuffix(at, rule))
 				}
 			}
 			for _, at := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(asked)), maps.Keys(p.keys))))) {

@@ -206,7 +206,7 @@ cluster_by: page
 			Partition: &warehouse.Partition{Column: "clicked_at", Granularity: "MONTH"}, Cluster: []string{"page"},
 		},
 	}}
-	if diff := cmp.Diff(topics, p.Topics, cmpopts.IgnoreFields(project.Topic{}, "Schema", "Codec", "Table.Schema")); diff != "" {
+	if diff := cmp.Diff(topics, p.Topics, cmpopts.IgnoreFields(project.Topic{}, "Schema", "Codec", "Table.Schema", "origin")); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }

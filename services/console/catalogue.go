@@ -29,8 +29,8 @@ func (v View) Card(name table.Name) (TableCard, error) {
 			Name: c.Name, Type: c.Type.String(), Description: c.Description, Required: c.Required,
 			Key: hasColumn(t.Key, c), PII: hasColumn(v.Graph.PII(name), c),
 		}
-		if m != nil && i < len(m.Lineage) {
-			for _, origin := range m.Lineage[i] {
+		if m != nil && i < len(m.Direct.Lineage) {
+			for _, origin := range m.Direct.Lineage[i] {
 				column.From = append(column.From, columnName(lineage.Node(origin)))
 			}
 		}
@@ -46,7 +46,7 @@ func hasColumn(list []string, c table.Column) bool {
 // sample asks only for the columns that the warehouse has already, which differ from a model's during its rebuild.
 func (v View) sample(name table.Name, schema table.Schema) string {
 	stored := v.Catalog.Tables[name].Schema
-	if input, ok := v.Graph.Input(name); ok && input.Kind == model.ExternalInput {
+	if input, ok := v.Graph.Input(name); ok && input.Kind == model.ExternalInput || v.Graph.View(name) != nil {
 		stored = schema
 	}
 	var columns []string

@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/part"
+	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -21,6 +22,8 @@ type View struct {
 	Now     time.Time
 }
 
+const viewKind = "view"
+
 func tableID(name table.Name) string { return tableKind + ":" + name.String() }
 
 // Nodes lists a project's parts, and every table that a query may read. A model and its table are one node.
@@ -28,11 +31,9 @@ func (v View) Nodes(parts part.List) []GraphNode {
 	nodes := []GraphNode{}
 	// fillers has, by table or by dataset, the parts that fill it. The first says how it stands.
 	fillers := map[table.Name][]string{}
-	models := map[table.Name]part.Description{}
 	for _, p := range parts {
 		d := p.Describe()
 		if d.Kind == part.Model {
-			models[d.Output] = d
 			continue
 		}
 		fillers[d.Output] = slices.Insert(fillers[d.Output], 0, d.String())
@@ -49,7 +50,9 @@ func (v View) Nodes(parts part.List) []GraphNode {
 		if len(node.Inputs) > 0 {
 			node.Part = node.Inputs[0]
 		}
-		node.Inputs = append(node.Inputs, inputIDs(models[name])...)
+		if m := v.Graph.Model(name); m != nil {
+			node.Inputs = append(node.Inputs, sql.Each(m.Direct.Inputs, tableID)...)
+		}
 		_, built := v.Catalog.Writers[warehouse.ModelWriter(name)]
 		if spec := v.spec(name); spec != nil {
 			built, node.Description, node.Owner = true, spec.Description, spec.Owner
@@ -58,7 +61,9 @@ func (v View) Nodes(parts part.List) []GraphNode {
 				node.Schedule, node.Tick = spec.Schedule.String(), spec.Schedule.Floor(v.Now)
 			}
 		}
-		if built {
+		if v.Graph.View(name) != nil {
+			node.Kind = viewKind
+		} else if built {
 			node.Kind, node.Part = part.Model, part.ID{Kind: part.Model, Name: node.Name}.String()
 		}
 		nodes = append(nodes, node)
@@ -113,7 +118,9 @@ func (v View) tableNames() []table.Name {
 		names = append(names, spec.Name)
 	}
 	slices.SortFunc(names, table.Name.Compare)
-	return slices.DeleteFunc(slices.Compact(names), func(name table.Name) bool { return name.Dataset == warehouse.WorkDataset })
+	return slices.DeleteFunc(slices.Compact(names), func(name table.Name) bool {
+		return name.Dataset == warehouse.WorkDataset || name.Dataset == warehouse.ChecksDataset
+	})
 }
 
 // spec returns the definition of a model, compiled or not, or nil.

@@ -30,7 +30,7 @@ func noteTables(tables sql.Schemas, q *sql.Query) {
 			continue
 		}
 		if tables[ref.Name] == nil { // a query may read none of its columns
-			tables[ref.Name] = table.Schema{{Name: "_sluice_unread", Type: table.Of(table.KindBool)}}
+			tables[ref.Name] = table.Schema{}
 		}
 		for _, c := range ref.Schema {
 			if tables[ref.Name].Index(c.Name) < 0 {

@@ -128,7 +128,9 @@ func (w *trialWorld) trim(unread bool) {
 func (w *trialWorld) read(q *sql.Query) []table.Row {
 	w.t.Helper()
 	rows, err := warehouse.ReadAll(w.t.Context(), w.warehouse, q)
-	w.must(err)
+	if err != nil {
+		w.t.Fatalf("%v in\n%s", err, q.Text)
+	}
 	return rows
 }
 

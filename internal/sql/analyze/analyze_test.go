@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/analyze"
 	"example.com/sluice/internal/table"
@@ -105,7 +107,7 @@ func TestOutline(t *testing.T) {
 		Params: []string{"b", "a"}, Groups: true, LineComments: []int{strings.Index(text, "-- note")},
 		Canonical: "WITH w AS ( SELECT @ B , @ a , @ b FROM a . x GROUP BY 1 ) SELECT '--' FROM w , `b.y` y , y . items , ( SELECT 1 FROM y . z )",
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(sql.Mention{}, "End", "Alias")); diff != "" {
 		t.Error(diff)
 	}
 }

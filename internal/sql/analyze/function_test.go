@@ -77,7 +77,7 @@ func TestFaultsInCallsHaveTheCallersPositions(t *testing.T) {
 
 func TestFaultsInFunctions(t *testing.T) {
 	for text, want := range map[string]string{
-		"CREATE FUNCTION f(x INT64)\nAS (x + 'a')":                  "2:5: No matching signature",
+		"CREATE FUNCTION f(x INT64)\nAS (x + TRUE)":                 "2:5: No matching signature",
 		"CREATE FUNCTION f(amount ANY TYPE) AS (amout)":             `1:40: "amout" is no parameter of the function; did you mean "amount"?`,
 		"CREATE FUNCTION f(x INT64) RETURNS DATE AS (x)":            "a value is INT64, where the function needs DATE",
 		"CREATE FUNCTION f(x NUMBER) AS (x)":                        "NUMBER",

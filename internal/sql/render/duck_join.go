@@ -17,13 +17,15 @@ type joinRewriter struct {
 	duck
 	used      map[sql.ColumnID]bool
 	fullJoins int
+	// shared has the columns of the WITH queries that correlated subqueries read. DuckDB may take those for correlated too.
+	shared map[sql.ColumnID]bool
 }
 
 func (d duck) rewriteJoins(root sql.Scan) sql.Scan {
 	if !sql.Contains(root, isSubquery) {
 		return root
 	}
-	r := &joinRewriter{duck: d, used: d.query.Used()}
+	r := &joinRewriter{duck: d, used: d.query.Used(), shared: sharedColumns(root)}
 	return rewriteScans(root, func(scan sql.Scan) sql.Scan {
 		switch s := scan.(type) {
 		case *sql.Join:
@@ -32,6 +34,31 @@ func (d duck) rewriteJoins(root sql.Scan) sql.Scan {
 			return r.rewriteUnnest(s)
 		}
 		return scan
+	})
+}
+
+func sharedColumns(root sql.Scan) map[sql.ColumnID]bool {
+	shared := map[sql.ColumnID]bool{}
+	sql.Walk(root, func(n sql.Node) bool {
+		sub, ok := n.(*sql.Subquery)
+		if !ok || len(sql.FreeColumns(sub.Scan)) == 0 {
+			return true
+		}
+		sql.Walk(sub.Scan, func(n sql.Node) bool {
+			if ref, ok := n.(*sql.WithRef); ok && len(ref.Columns()) > 0 {
+				shared[ref.Columns()[0].ID] = true
+			}
+			return true
+		})
+		return false
+	})
+	return shared
+}
+
+func (r *joinRewriter) readsShared(s sql.Scan) bool {
+	return len(r.shared) > 0 && sql.Contains(s, func(n sql.Node) bool {
+		ref, ok := n.(*sql.WithRef)
+		return ok && len(ref.Columns()) > 0 && r.shared[ref.Columns()[0].ID]
 	})
 }
 
@@ -67,7 +94,7 @@ func (r *joinRewriter) rewrite(s *sql.Join) sql.Scan {
 		}
 		return &sql.Filter{Input: &sql.Join{Left: s.Left, Right: s.Right}, Where: s.On}
 	}
-	if plain && (s.Kind != sql.FullJoin || len(sql.FreeColumns(s)) == 0) {
+	if plain && (s.Kind != sql.FullJoin || len(sql.FreeColumns(s)) == 0 && !r.readsShared(s)) {
 		if hoisted := hoistSubqueries(*s); hoisted.On == nil || !sql.Contains(hoisted.On, isSubquery) {
 			return hoisted
 		}

@@ -3,6 +3,7 @@ package sqltest
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // link returns a condition between the rows of l and r. The columns are those that it equates, if that is all it does.
@@ -53,6 +54,9 @@ func (d *draft) join(l, r relation) relation {
 		on, left, right = fmt.Sprintf("%s IN UNNEST([%s])", ours, theirs), "", ""
 	}
 	kind := oneOf(d.Generator, "INNER", "INNER", "LEFT", "LEFT", "RIGHT", "FULL")
+	if kind == "FULL" && strings.Contains(on, "IS NOT DISTINCT") { // BigQuery refuses that
+		kind = "LEFT"
+	}
 	joined := relation{hard: l.hard || r.hard}
 	lookup := (kind == "INNER" || kind == "LEFT") && slices.Equal(r.key, []string{right})
 	if lookup {

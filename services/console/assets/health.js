@@ -9,6 +9,7 @@ export const meanings = {
   failing: "it has an error, and is being retried",
   held: "it waits for a decision",
   stopped: "no process does its work",
+  warning: "a check that only warns is broken",
   partial: "it goes on, but leaves rows out",
   waiting: "something upstream holds it up",
   paused: "it waits to be resumed",

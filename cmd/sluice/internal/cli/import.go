@@ -25,6 +25,7 @@ func (c *cli) importProject() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.Program, "dbt", "dbt", "dbt's `program`, with dbt-bigquery installed")
+	flags.StringVar(&config.Project, "project", "sluice", "the Google Cloud `project` of dbt's profile, which is not contacted")
 	flags.StringVar(&config.Dataset, "dataset", "analytics", "the `dataset` of dbt's profile")
 	flags.StringVar(&config.Target, "target", "prod", "the `name` of dbt's target")
 	flags.StringVar(&config.Vars, "vars", "", "`YAML` for dbt's --vars")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,6 +12,12 @@ import (
 	"path/filepath"
 	"strings"
 )
+
+// dbt loads every module on its path whose name begins with dbt_.
+const pluginName = "dbt_sluice_import"
+
+//go:embed dbt_sluice_import.py
+var plugin []byte
 
 // compile has dbt compile all that it can, and leaves the result in the manifest.
 func (m *importer) compile(ctx context.Context) error {
@@ -30,10 +37,16 @@ func (m *importer) compile(ctx context.Context) error {
 	if err := m.writeProfile(work, lookUps); err != nil {
 		return err
 	}
+	if err := os.WriteFile(filepath.Join(work, pluginName+".py"), plugin, 0o600); err != nil {
+		return err
+	}
 	m.Note("dbt is reading the project")
 	manifestFile := filepath.Join(work, "target", "manifest.json")
 	if _, err := m.run(ctx, work, "parse"); err != nil {
 		return err
+	}
+	if _, err := os.Stat(filepath.Join(work, pluginName+".loaded")); err != nil {
+		return fmt.Errorf("%s loads no Python plugin, without which its packages may compile to other SQL than they run; use dbt Core", m.Program)
 	}
 	if m.manifest, err = readJSON[manifest](manifestFile); err != nil {
 		return err
@@ -87,7 +100,7 @@ func (m *importer) writeProfile(work string, lookUps *lookUps) error {
 		Outputs map[string]map[string]string `json:"outputs"`
 	}
 	text, err := json.Marshal(map[string]profile{profileName: {m.Target, map[string]map[string]string{m.Target: {
-		"type": "bigquery", "method": "oauth-secrets", "token": lookUps.token, "api_endpoint": lookUps.url, "project": "sluice", "dataset": m.Dataset,
+		"type": "bigquery", "method": "oauth-secrets", "token": lookUps.token, "api_endpoint": lookUps.url, "project": m.Project, "dataset": m.Dataset,
 	}}}})
 	if err != nil {
 		return err
@@ -112,6 +125,7 @@ func (m *importer) run(ctx context.Context, work string, args ...string) (failed
 	}
 	command := exec.CommandContext(ctx, program, append(args, "--project-dir", ".")...)
 	command.Dir, command.Env = m.From, append(os.Environ(), "DO_NOT_TRACK=1", "no_proxy=127.0.0.1", "NO_PROXY=127.0.0.1")
+	command.Env = append(command.Env, "PYTHONPATH="+strings.Join(append(filepath.SplitList(os.Getenv("PYTHONPATH")), work), string(os.PathListSeparator)))
 	output, err := command.CombinedOutput()
 	if err == nil || ctx.Err() != nil {
 		return "", ctx.Err()

@@ -21,8 +21,8 @@ type Config struct {
 	From, Into string
 	// Program is dbt's.
 	Program string
-	// Dataset and Target are the profile's. Vars, if set, is YAML for dbt's --vars.
-	Dataset, Target, Vars string
+	// Project, Dataset and Target are the profile's. Vars, if set, is YAML for dbt's --vars.
+	Project, Dataset, Target, Vars string
 	// Catalog, if set, is a file that `dbt docs generate` wrote. Otherwise it is sought in the dbt project.
 	Catalog string
 

@@ -32,7 +32,7 @@ type node struct {
 	File                             string `json:"original_file_path"`
 	Name, Schema, Alias, Description string
 	Path                             []string `json:"fqn"`
-	Language                         string
+	Database, Language               string
 	Config                           nodeConfig
 	Columns                          columns
 	Raw                              string `json:"raw_code"`

@@ -1,6 +1,7 @@
 package dbt
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -87,7 +88,10 @@ func (m *importer) add(n *node, name table.Name) *relation {
 			r.name.Table = plainName(n.Schema + "_" + name.Table)
 		}
 	}
-	if m.byID[n.ID] = r; n.Config.Materialized != "ephemeral" {
+	m.byID[n.ID] = r
+	if other := m.relations[n.relation()]; other != nil && n.Config.Materialized != "ephemeral" {
+		m.leaveOut(n, other.node.String()+" has the same dataset and name in another Google Cloud project")
+	} else if n.Config.Materialized != "ephemeral" {
 		m.relations[n.relation()] = r
 	}
 	return r
@@ -95,7 +99,7 @@ func (m *importer) add(n *node, name table.Name) *relation {
 
 const ephemeralPrefix = "__dbt__cte__"
 
-// rename returns compiled SQL with other names for dbt's tables. One that is none of dbt's only loses its project.
+// rename returns compiled SQL with other names for dbt's tables. Another table only loses its project, unless it would then be taken for one of those.
 func (m *importer) rename(code string, nameOf func(*relation) (table.Name, error)) (string, error) {
 	outline, err := m.Analyzer.Outline(code)
 	if err != nil {
@@ -103,12 +107,14 @@ func (m *importer) rename(code string, nameOf func(*relation) (table.Name, error
 	}
 	for _, mention := range slices.Backward(outline.Tables) {
 		name := mention.Name
-		name.Dataset = name.Dataset[strings.LastIndexByte(name.Dataset, '.')+1:]
-		if r := m.find(name); r != nil {
+		dot := strings.LastIndexByte(name.Dataset, '.')
+		database := cmp.Or(name.Dataset[:max(dot, 0)], m.Project)
+		name.Dataset = name.Dataset[dot+1:]
+		if r := m.find(name); r != nil && (name.Dataset == "" || r.node.Database == database) {
 			if name, err = nameOf(r); err != nil {
 				return "", err
 			}
-		} else if name.Dataset == "" {
+		} else if name.Dataset == "" || r != nil {
 			continue
 		}
 		spelt := m.spell(name)

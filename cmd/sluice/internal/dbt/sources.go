@@ -46,7 +46,7 @@ func (m *importer) placeSources() error {
 	listed := map[string]bool{}
 	var unplaced []*node
 	for _, n := range m.manifest.all("source") {
-		if r := m.relations[n.relation()]; r != nil {
+		if r := m.relations[n.relation()]; r != nil && r.node.Database == n.Database {
 			m.byID[n.ID], listed[n.Source] = r, listed[n.Source] || r.node.Kind == "seed"
 			if m.isLeftOut(r.node) {
 				m.leaveOut(n, "it is "+r.node.String())

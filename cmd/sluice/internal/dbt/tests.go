@@ -133,6 +133,9 @@ func (m *importer) convertFreshness(n *node) {
 		severity := []string{"warn", "error"}[i]
 		switch {
 		case limit.Count == 0 || limit.Period == "" || m.byID[n.ID].absent:
+		case m.byID[n.ID].node.Kind == "seed":
+			m.omit(n, "the freshness", "it is a seed, whose rows do not arrive")
+			return
 		case !columnName.MatchString(n.LoadedAt) || n.Freshness.Filter != "":
 			m.omit(n, severity+"_after", "newest_row needs a column as loaded_at_field, and no filter")
 		default:

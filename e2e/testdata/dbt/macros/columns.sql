@@ -7,7 +7,7 @@
 {% endmacro %}
 
 {% macro values_of(relation, column) %}
-  {% if not execute %}{{ return([]) }}{% endif %}
+  {% if not execute or flags.WHICH not in ('run', 'build') %}{{ return([]) }}{% endif %}
   {{ return(run_query('SELECT DISTINCT ' ~ column ~ ' FROM ' ~ relation ~ ' ORDER BY 1').columns[0].values()) }}
 {% endmacro %}
 
