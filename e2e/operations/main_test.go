@@ -37,11 +37,12 @@ func starter(t *testing.T) *sluicetest.Project {
 
 const (
 	// secret is in every token.
-	secret       = "0123456789abcdef"
-	publishToken = "p-" + secret
-	readToken    = "r-" + secret
-	newReadToken = "n-" + secret
-	adminToken   = "a-" + secret
+	secret        = "0123456789abcdef"
+	publishToken  = "p-" + secret
+	readToken     = "r-" + secret
+	newReadToken  = "n-" + secret
+	featuresToken = "f-" + secret
+	adminToken    = "a-" + secret
 	// serverName is all that the certificates have, though the servers are called by address.
 	serverName = "sluice.test"
 )
@@ -53,8 +54,8 @@ func secure(t *testing.T, p *sluicetest.Project) *testenv.Authority {
 	renew(p, authority, time.Now().Add(time.Hour))
 	p.Configure(`security:
   tls: {cert_file: cert.pem, key_file: key.pem, ca_file: ca.pem, server_name: %s}
-  tokens: {publish: "${PUBLISH}", read: ["${READ}", "${NEW_READ}", "${NEWER_READ:-}"], administer: "${ADMIN}"}`, serverName)
-	p.Env = append(p.Env, "PUBLISH="+publishToken, "READ="+readToken, "NEW_READ="+newReadToken, "ADMIN="+adminToken)
+  tokens: {publish: "${PUBLISH}", read: ["${READ}", "${NEW_READ}", "${NEWER_READ:-}"], administer: "${ADMIN}", features: "${FEATURES}"}`, serverName)
+	p.Env = append(p.Env, "PUBLISH="+publishToken, "READ="+readToken, "NEW_READ="+newReadToken, "ADMIN="+adminToken, "FEATURES="+featuresToken)
 	return authority
 }
 

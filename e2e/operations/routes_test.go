@@ -20,14 +20,14 @@ var publicRoutes = []string{"GET /healthz", "GET /readyz", "GET /health", "GET /
 
 // scopes has the routes that take less than administer, other than the registry's GETs and the console's operations.
 var scopes = map[string]string{
-	"GET /metrics": "read", "POST /get-online-features": "read", "GET /v1/topics/x": "read", "POST /v1/topics/x": "publish",
-	"POST /v1/control/ping": "publish read", "POST /v1/control/query": "read", "POST /v1/control/status": "read", "POST /v1/control/runs": "read",
-	"POST /v1/control/features": "read", "POST /v1/control/history": "read", "POST /v1/control/skew": "read", "POST /v1/control/dead-letters": "read",
+	"GET /metrics": "read", "POST /get-online-features": "read features", "GET /v1/topics/x": "read", "POST /v1/topics/x": "publish",
+	"POST /v1/control/ping": "publish read features", "POST /v1/control/query": "read", "POST /v1/control/status": "read", "POST /v1/control/runs": "read",
+	"POST /v1/control/features": "read features", "POST /v1/control/history": "read", "POST /v1/control/skew": "read", "POST /v1/control/dead-letters": "read",
 
 	"POST /subjects/x": "publish read", "POST /subjects/x/versions": "publish",
 	"POST /compatibility/subjects/x/versions": "publish read", "POST /compatibility/subjects/x/versions/x": "publish read",
 
-	"POST /sluice.v1.FeatureService/GetFeatures": "read", "POST /sluice.v1.MessageService/GetShards": "publish read",
+	"POST /sluice.v1.FeatureService/GetFeatures": "read features", "POST /sluice.v1.MessageService/GetShards": "publish read",
 	"POST /sluice.v1.MessageService/GetMessage": "read", "POST /sluice.v1.MessageService/ListMessages": "read",
 	"POST /sluice.v1.MessageService/CreateMessage": "publish", "POST /sluice.v1.MessageService/EditMessage": "publish",
 	"POST /sluice.v1.MessageService/DeleteMessage": "publish", "POST /sluice.v1.MessageService/BulkDeleteMessages": "publish",
@@ -115,7 +115,10 @@ func TestNoRouteIsLeftOpen(t *testing.T) {
 			expect(http.StatusUnauthorized, route, wrong)
 		}
 		expect(http.StatusMisdirectedRequest, route, "Sluice-Instance: guess")
-		for header, scope := range map[string]string{bearer(publishToken): "publish", basic(publishToken): "publish", bearer(readToken): "read", bearer(newReadToken): "read"} {
+		for header, scope := range map[string]string{
+			bearer(publishToken): "publish", basic(publishToken): "publish", bearer(readToken): "read", bearer(newReadToken): "read",
+			bearer(featuresToken): "features",
+		} {
 			if strings.Contains(scopeOf(route), scope) {
 				passes(route, header)
 			} else {
@@ -125,6 +128,8 @@ func TestNoRouteIsLeftOpen(t *testing.T) {
 		passes(route, bearer(adminToken))
 	}
 
+	expect(http.StatusUnauthorized, "GET /bigquery/v2/projects")
+	expect(http.StatusForbidden, "GET /bigquery/v2/projects", bearer(featuresToken))
 	for _, route := range publicRoutes {
 		passes(route)
 		expect(http.StatusUnauthorized, strings.Replace(route, "GET", "POST", 1))

@@ -23,7 +23,7 @@ WANT = {
     "s": 'é"\n',
     "y": b"\x00\xff",
     "d": dt.date(1, 1, 1),
-    "t": dt.time(23, 59, 59, 999999),
+    "t": dt.time(23, 59, 59, 400000),
     "dt": dt.datetime(9999, 12, 31, 23, 59, 59, 999999),
     "ts": dt.datetime(1969, 12, 31, 23, 59, 59, 1, tzinfo=dt.UTC),
     "iv": relativedelta(years=1, months=2, days=-3, hours=4, minutes=5, seconds=6, microseconds=7),

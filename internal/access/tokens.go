@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"net/http"
 	"strings"
@@ -16,13 +17,16 @@ const (
 	Publish Scope = 1 << iota
 	Read
 	Administer
+	Features
+	// PII lets a reader see personal data.
+	PII
 
 	Public Scope = 0
 )
 
 func (s Scope) String() string {
 	var names []string
-	for i, name := range []string{"publish", "read", "administer"} {
+	for i, name := range []string{"publish", "read", "administer", "features", "pii"} {
 		if s&(1<<i) != 0 {
 			names = append(names, name)
 		}
@@ -30,19 +34,30 @@ func (s Scope) String() string {
 	return strings.Join(names, " or ")
 }
 
-// Tokens holds what each token may do. It keeps only digests, so the time of a look-up tells nothing of a token.
-type Tokens map[[sha256.Size]byte]Scope
+// Tokens holds who has each token. It keeps only digests, so the time of a look-up tells nothing of a token.
+type Tokens map[[sha256.Size]byte]Caller
 
-// Grant adds a scope to a token. Administer includes the others.
-func (t Tokens) Grant(token string, scope Scope) {
+// Grant adds a scope to a token, which keeps the first name that it is given. Administer includes all other scopes,
+// PII includes Read, and that Features.
+func (t Tokens) Grant(name, token string, scope Scope) {
 	if scope&Administer != 0 {
-		scope |= Publish | Read
+		scope |= Publish | PII
 	}
-	t[sha256.Sum256([]byte(token))] |= scope
+	if scope&PII != 0 {
+		scope |= Read
+	}
+	if scope&Read != 0 {
+		scope |= Features
+	}
+	digest := sha256.Sum256([]byte(token))
+	t[digest] = Caller{Name: cmp.Or(t[digest].Name, name), Scope: t[digest].Scope | scope}
 }
 
 // Scope returns all that a token may do, which is nothing for one that is not known.
-func (t Tokens) Scope(token string) Scope { return t[sha256.Sum256([]byte(token))] }
+func (t Tokens) Scope(token string) Scope { return t[sha256.Sum256([]byte(token))].Scope }
+
+// Caller returns who has sent a request. It is zero for one with no known token.
+func (t Tokens) Caller(r *http.Request) Caller { return t[sha256.Sum256([]byte(tokenOf(r)))] }
 
 // Check returns nil if the request has a token with one of the scopes.
 func (t Tokens) Check(r *http.Request, need Scope) *Refusal {

@@ -76,6 +76,7 @@ func (c *compiler) buildChecks(u *unit, m *Model) {
 			others := slices.DeleteFunc(query.Tables(), func(name table.Name) bool { return name == u.Name })
 			built := Check{Check: warehouse.Check{Name: name, Query: query}, Kind: check.Kind, Others: others, PII: c.piiOf(direct)}
 			m.Checks, m.Checked = append(m.Checks, built), append(m.Checked, others...)
+			m.ReadsPII = m.ReadsPII || c.readsPII(query)
 			blocking = append(blocking, check.spell(query))
 		}
 	}

@@ -241,6 +241,7 @@ func (c *compiler) build(u *unit, direct, query *sql.Query) {
 			m.PII = append(m.PII, column.Name)
 		}
 	}
+	m.ReadsPII = c.readsPII(query)
 	m.Times = slices.DeleteFunc(flow.trace(flow.compared...).inputs, func(column ColumnName) bool {
 		columns, _ := c.graph.Schema(column.Table)
 		i := columns.Index(column.Column)
@@ -270,6 +271,17 @@ func (f *flow) lineage(query *sql.Query, schema table.Schema) [][]ColumnName {
 
 func (m *Model) output(name string) sql.Column {
 	return m.Query.Outputs[m.Query.Schema.Index(name)].Column
+}
+
+func (c *compiler) readsPII(q *sql.Query) bool {
+	read := sql.Schemas{}
+	q.Reads(read)
+	for name, columns := range read {
+		if slices.ContainsFunc(columns.Names(), func(column string) bool { return containsFold(c.graph.PII(name), column) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *compiler) isPII(column ColumnName) bool {

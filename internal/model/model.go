@@ -44,6 +44,8 @@ type Model struct {
 	Lineage [][]ColumnName
 	// PII names the columns of Table that are tagged pii or computed from one that is.
 	PII []string
+	// ReadsPII says that its query or one of its checks uses such a column of any table.
+	ReadsPII bool
 	// Fingerprint changes only when the table's content or layout would.
 	Fingerprint string
 	Definition  Definition

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,15 +26,22 @@ type Security struct {
 
 // Tokens lists the tokens of each scope.
 type Tokens struct {
-	Publish, Read, Administer []Secret
+	Publish, Features, Read, PII, Administer []Token
+}
+
+// Token has the name of its variable or, if it has none, of its scope. One of several has its number too.
+type Token struct {
+	Name string
+	Secret
 }
 
 // Grants is empty, and so admits no one, while the variables that hold the tokens are not set.
 func (t *Tokens) Grants() access.Tokens {
 	granted := access.Tokens{}
-	for scope, tokens := range map[access.Scope][]Secret{access.Publish: t.Publish, access.Read: t.Read, access.Administer: t.Administer} {
+	scopes := []access.Scope{access.Administer, access.PII, access.Read, access.Features, access.Publish}
+	for i, tokens := range [][]Token{t.Administer, t.PII, t.Read, t.Features, t.Publish} {
 		for _, token := range tokens {
-			granted.Grant(token.Reveal(), scope)
+			granted.Grant(token.Name, token.Reveal(), scopes[i])
 		}
 	}
 	return granted
@@ -54,9 +62,9 @@ func (s *Security) read(f *document.Fields) {
 			tokens.Fields(s.Tokens.read)
 		}
 	})
-	if t := s.Tokens; t != nil && len(s.Unset) == 0 && len(t.Publish)+len(t.Read)+len(t.Administer) == 0 {
+	if t := s.Tokens; t != nil && len(s.Unset) == 0 && len(t.Grants()) == 0 {
 		// A variable with an empty default may yet be set where `up` runs.
-		s.Unset.Addf(tokens.At(), "tokens holds no token; give one under publish, read or administer")
+		s.Unset.Addf(tokens.At(), "tokens holds no token; give one under publish, features, read, pii or administer")
 	}
 	isName := func(host string) bool { return hostName.MatchString(host) && !strings.Contains(host, ":") }
 	for _, host := range addresses(f.Get("hosts"), "a list of host names, with no scheme or port", isName) {
@@ -77,19 +85,29 @@ func (t *TLS) readServer(f *document.Fields) {
 var tokenSpelling = regexp.MustCompile(`^[\w.~+/=-]{16,512}$`)
 
 func (t *Tokens) read(f *document.Fields) {
-	scope := func(key string) (tokens []Secret) {
+	scope := func(key string) (tokens []Token) {
 		const want = "16 to 512 letters, digits or any of - . _ ~ + / =, such as `openssl rand -hex 32` prints"
 		for _, item := range f.Get(key).Items() {
 			// One variable may hold several, between commas.
-			tokens = append(tokens, document.Secret(item, want, func(s string) (found []Secret, ok bool) {
+			secrets := document.Secret(item, want, func(s string) (found []Secret, ok bool) {
 				parts := strings.Split(s, ",")
 				for _, part := range parts {
 					found = append(found, Secret(strings.TrimSpace(part)))
 				}
 				return found, !slices.ContainsFunc(found, func(token Secret) bool { return !tokenSpelling.MatchString(token.Reveal()) })
-			})...)
+			})
+			for i, secret := range secrets {
+				name := fmt.Sprintf("%s[%d]", key, len(tokens))
+				if variables, _ := item.Variables(); len(variables) > 0 && len(secrets) > 1 {
+					name = fmt.Sprintf("%s[%d]", variables[0].Name, i)
+				} else if len(variables) > 0 {
+					name = variables[0].Name
+				}
+				tokens = append(tokens, Token{name, secret})
+			}
 		}
 		return tokens
 	}
-	t.Publish, t.Read, t.Administer = scope("publish"), scope("read"), scope("administer")
+	t.Publish, t.Features, t.Read = scope("publish"), scope("features"), scope("read")
+	t.PII, t.Administer = scope("pii"), scope("administer")
 }

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -101,7 +102,7 @@ func (l *loader) parseSeed(file, text string, format seedFormat) (*model.Seed, e
 		return nil, err
 	}
 	for _, note := range t.Notes {
-		l.faults.Warnf(fault.Position{File: file}, "%s", note)
+		l.faults.Warnf(fault.Position{File: file}, "%s", inSeedsTerms(file, note))
 	}
 	for i, c := range t.Schema {
 		if t.Schema[i].Name = model.StandInColumn(c.Name); t.Schema[i].Name != c.Name {
@@ -111,7 +112,11 @@ func (l *loader) parseSeed(file, text string, format seedFormat) (*model.Seed, e
 			return nil, fmt.Errorf("two columns are named %s; rename one", table.Quote(t.Schema[i].Name))
 		}
 	}
-	return &model.Seed{Schema: t.Schema, Rows: t.Rows, Text: fmt.Sprint(format.Null, format.Parser.DateOrder, format.Parser.Decimal, text)}, nil
+	var spelt []byte
+	for _, row := range t.Rows {
+		spelt = t.Schema.AppendJSON(spelt, row)
+	}
+	return &model.Seed{Schema: t.Schema, Rows: t.Rows, Text: fmt.Sprintf("%x", sha256.Sum256(spelt))}, nil
 }
 
 // publishOption is how a remedy names an option of `publish`.
@@ -128,7 +133,11 @@ func (l *loader) seedFaults(file string, err error) {
 	if placed, ok := errors.AsType[*rowtext.Error](err); ok {
 		at.Line, at.Column, message = int(placed.Line), 1, placed.Err.Error()+rowtext.Remedy(placed.Err)
 	}
+	l.faults.Addf(at, "%s", inSeedsTerms(file, message))
+}
+
+func inSeedsTerms(file, message string) string {
 	message = strings.Replace(message, "the option null ", "the option null_text ", 1)
 	message = strings.TrimSuffix(message, ", or name its charset, such as windows-1252")
-	l.faults.Addf(at, "%s", publishOption.ReplaceAllString(message, "$1 in "+stem(file)+".yaml"))
+	return publishOption.ReplaceAllString(message, "$1 in "+stem(file)+".yaml")
 }

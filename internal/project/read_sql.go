@@ -22,10 +22,11 @@ func (f sqlFile) Unfolded() string { return f.text }
 
 var (
 	leadingComment = regexp.MustCompile(`^(?:\s|(?:--|#)[^\r\n]*[\r\n])*/\*((?s:.*?))\*/`)
+	starredLine    = regexp.MustCompile(`(?m)^([ \t]*)\*(.*)`)
 	keyLine        = regexp.MustCompile(`(?m)^[\s*{]*(\w+)\s*:`)
 )
 
-// parseSQL is parse for a model that is a .sql file. Its keys are in its first comment, unless that is prose.
+// parseSQL is parse for a model that is a .sql file. Its keys are in the first comment above the query that is not prose.
 func (l *loader) parseSQL(spec *model.Spec, read func(*document.Document)) bool {
 	file := spec.Origin.File
 	text, ok := l.read(file)
@@ -36,12 +37,30 @@ func (l *loader) parseSQL(spec *model.Spec, read func(*document.Document)) bool 
 		l.faults.Addf(fault.Position{File: file}, "the file is empty; write the SELECT that gives the model's rows")
 		return false
 	}
-	keys := ""
-	if at := leadingComment.FindStringSubmatchIndex(text); at != nil && hasKeys(text[at[2]:at[3]]) {
-		keys = strings.Map(blankOut, text[:at[2]]) + text[at[2]:at[3]]
-	}
 	spec.Query, spec.Origin.Texts["query"] = text, sqlFile{file, text}
-	return l.parseText(file, keys, read)
+	return l.parseText(file, keysOf(text), read)
+}
+
+// keysOf gives the comment that has a model's keys, at its place in the file.
+func keysOf(text string) string {
+	for from := 0; ; {
+		at := leadingComment.FindStringSubmatchIndex(text[from:])
+		if at == nil {
+			return ""
+		}
+		if comment := text[from+at[2] : from+at[3]]; hasKeys(comment) {
+			return strings.Map(blankOut, text[:from+at[2]]) + unstarred(comment)
+		}
+		from += at[1]
+	}
+}
+
+// unstarred blanks the margin of a comment whose every line begins with a star.
+func unstarred(comment string) string {
+	if _, rest, _ := strings.Cut(comment, "\n"); strings.TrimSpace(starredLine.ReplaceAllString(rest, "")) != "" {
+		return comment
+	}
+	return starredLine.ReplaceAllString(comment, "$1 $2")
 }
 
 func blankOut(r rune) rune {

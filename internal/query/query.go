@@ -70,6 +70,8 @@ type Resolver struct {
 	Library  sql.Library
 	// Project, if set, is the only one that a table's name may begin with. Otherwise any will do.
 	Project string
+	// Withheld, if set, names the columns of a table that the caller may not use.
+	Withheld func(context.Context, Table) ([]string, error)
 }
 
 // Resolve returns a query that reads only tables, and has the present as its clock. A fault in the text is an *sql.Error.
@@ -95,6 +97,9 @@ func (r Resolver) Resolve(ctx context.Context, request Request) (*sql.Query, err
 		delete(env.Library.Vars, p.Name)
 	}
 	q, err := r.Analyzer.Analyze(text, env)
+	if err == nil && r.Withheld != nil {
+		err = s.refusePII(ctx, q)
+	}
 	if err != nil {
 		return nil, err
 	}

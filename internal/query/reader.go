@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/sql"
@@ -23,18 +24,21 @@ type Reader struct {
 	Graph func(context.Context) (*model.Graph, error)
 }
 
-// Resolver returns the one for the reader's tables.
-func (r Reader) Resolver() Resolver {
+// Resolver returns the one for the reader's tables, and a request's caller.
+func (r Reader) Resolver(ctx context.Context) Resolver {
 	resolver := Resolver{Analyzer: r.Analyzer, Catalog: r, Library: r.Project.Library}
 	if r.Project.OnBigQuery() {
 		resolver.Project = r.Project.Warehouse.BigQuery.Project
+	}
+	if !access.SeesPII(ctx) {
+		resolver.Withheld = r.personal
 	}
 	return resolver
 }
 
 // Analyze resolves a query's text.
 func (r Reader) Analyze(ctx context.Context, text string) (*sql.Query, error) {
-	q, err := r.Resolver().Resolve(ctx, Request{Text: text})
+	q, err := r.Resolver(ctx).Resolve(ctx, Request{Text: text})
 	if _, located := errors.AsType[*sql.Error](err); located {
 		return nil, fmt.Errorf("query:%w", err)
 	}

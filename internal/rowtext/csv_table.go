@@ -70,6 +70,17 @@ func InferTable(text []byte, given table.Schema, o Options) (t Table, err error)
 	if t.Schema, err = sample.Columns(given); err != nil {
 		return t, err
 	}
+	for _, c := range t.Schema {
+		s := sample.root.fields[c.Name]
+		if given.Index(c.Name) >= 0 || !s.isMostlyNumbers() {
+			continue
+		}
+		doubt := fmt.Sprintf("column %s is numbers but for cells such as %s; if that stands for NULL, set the option null to it", c.Name, table.Quote(s.stray))
+		if s.hasOddEnd() {
+			return t, errors.New(doubt + "; if its row has units or totals, take that out; or else give the column the type STRING")
+		}
+		t.Notes = append(t.Notes, doubt+"; it is a STRING as it is")
+	}
 	err = t.fill(text, o)
 	return t, err
 }

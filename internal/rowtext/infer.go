@@ -69,12 +69,12 @@ type shape struct {
 	kinds []table.Kind
 	// doubts says why a value has several meanings as a kind.
 	doubts map[table.Kind]error
-	// cells counts those of CSV, and numbers those among them that are. Stray is the first that is not.
-	cells, numbers int
-	stray          string
-	names          []string
-	fields         map[string]*shape
-	elem           *shape
+	// cells counts those of CSV, and numbers those among them that are. Stray is the first that is not, and strayAt its place from 1.
+	cells, numbers, strayAt int
+	stray                   string
+	names                   []string
+	fields                  map[string]*shape
+	elem                    *shape
 	// null says that it has been null, finer that it has had nanoseconds, and crowded that it has had too many names.
 	null, finer, crowded bool
 }

@@ -23,6 +23,8 @@ var code = regexp.MustCompile(`^(-?0\d|\+|\d+[eE]\d+$)`)
 
 var numeral = regexp.MustCompile(`^[-+]?\d[\d., ]*$`)
 
+var oneWord = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
+
 // AddCSV takes a whole file. Note, if set, is told of what the user may not expect.
 func (sample *Sample) AddCSV(text io.Reader, how Options, note func(string)) error {
 	root := &sample.root
@@ -67,12 +69,21 @@ func (sample *Sample) AddCSV(text io.Reader, how Options, note func(string)) err
 	for _, name := range root.names {
 		s := root.fields[name]
 		s.see('"', nil) // an empty column is text
-		if len(s.kinds) == 0 && s.stray != "" && 2*s.numbers > s.cells && note != nil {
+		if s.isMostlyNumbers() && note != nil {
 			note(fmt.Sprintf("column %s is STRING, though most of it is numbers, since it has %s; "+
 				"if that stands for NULL, name it with --null, and if its row is no event, take that out", name, table.Quote(s.stray)))
 		}
 	}
 	return nil
+}
+
+func (s *shape) isMostlyNumbers() bool {
+	return len(s.kinds) == 0 && s.stray != "" && 2*s.numbers > s.cells
+}
+
+// hasOddEnd reports a column of numbers but for its first or last cell, as under a row of units or above one of totals.
+func (s *shape) hasOddEnd() bool {
+	return s.isMostlyNumbers() && s.numbers == s.cells-1 && (s.strayAt == 1 || s.strayAt == s.cells)
 }
 
 func (s *shape) addCell(parser table.Parser, cell string) {
@@ -83,7 +94,7 @@ func (s *shape) addCell(parser table.Parser, cell string) {
 	if s.cells++; numeral.MatchString(cell) {
 		s.numbers++
 	} else if s.stray == "" {
-		s.stray = strings.Clone(cell)
+		s.stray, s.strayAt = strings.Clone(cell), s.cells
 	}
 	isTruth := strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
 	s.kinds = slices.DeleteFunc(s.kinds, func(kind table.Kind) bool {
@@ -118,6 +129,8 @@ func guessHeader(head []byte) (*header, error) {
 		case len(best.names) < width || filled(best.names) < min(2, width) || strings.HasPrefix(strings.ToLower(line), "sep="):
 		case slices.ContainsFunc(best.names, func(name string) bool { return isFilled(name) && !strings.ContainsFunc(name, unicode.IsLetter) }):
 			return nil, Unreadable(best.line, errors.New("this looks like a row, and no header is above it; begin with a line that names the columns, each with a letter"))
+		case i == 1 && strings.ContainsRune(";|", best.separator) && oneWord.MatchString(lines[0]):
+			return nil, Unreadable(1, errors.New("this may be a title, or the name of the only column; take a title out, or else put each value in quotes"))
 		default:
 			return best, nil
 		}

@@ -2,6 +2,7 @@ package sluicetest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,16 +20,19 @@ type Process struct {
 	command *exec.Cmd
 	ended   chan struct{}
 	err     error
+	log     string // a file
 }
 
 // Start starts `sluice up` and does not wait for it.
 func (p *Project) Start(args ...string) *Process {
 	p.t.Helper()
 	up := &Process{project: p, command: p.Command(append([]string{"up"}, args...)...), ended: make(chan struct{})}
-	up.command.Stderr = p.t.Output()
+	log, err := os.CreateTemp(p.t.TempDir(), "log")
+	p.must(err)
+	up.log, up.command.Stderr = log.Name(), io.MultiWriter(p.t.Output(), log)
 	p.must(up.command.Start())
 	go func() {
-		up.err = up.command.Wait()
+		up.err = errors.Join(up.command.Wait(), log.Close())
 		close(up.ended)
 	}()
 	p.t.Cleanup(up.Kill)
@@ -80,6 +84,9 @@ func (up *Process) Metric(series string) (value float64) {
 	}
 	return value
 }
+
+// Log returns what the process has logged so far.
+func (up *Process) Log() string { return string(testenv.Value(os.ReadFile(up.log))) }
 
 // PID returns the process's id.
 func (up *Process) PID() int { return up.command.Process.Pid }

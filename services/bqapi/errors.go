@@ -8,6 +8,7 @@ import (
 
 	bq "google.golang.org/api/bigquery/v2"
 
+	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/query"
 	"example.com/sluice/internal/sql"
 )
@@ -36,6 +37,9 @@ func asRefusal(err error) *refusal {
 	}
 	if missing, ok := errors.AsType[*query.NotFoundError](err); ok {
 		return notFound(missing.Error())
+	}
+	if _, ok := errors.AsType[*access.PIIError](err); ok {
+		return &refusal{http.StatusForbidden, "accessDenied", err.Error()}
 	}
 	message := err.Error()
 	if located, ok := errors.AsType[*sql.Error](err); ok {

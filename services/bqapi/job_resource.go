@@ -52,7 +52,7 @@ func (s *Service) insertJob(r *http.Request) (jobResource, error) {
 	if !jobID.MatchString(id) {
 		return request, invalid("a job's id has up to 256 letters, digits, hyphens and underscores")
 	}
-	j, isNew, err := s.start(id, *config)
+	j, isNew, err := s.start(r.Context(), id, *config)
 	if err != nil {
 		return request, err
 	} else if !isNew {
@@ -105,7 +105,7 @@ func (j *job) resource() jobResource {
 }
 
 func (s *Service) getJob(r *http.Request) (jobResource, error) {
-	j, err := s.jobs.find(r.PathValue("job"))
+	j, err := s.jobs.find(r.Context(), r.PathValue("job"))
 	if err != nil {
 		return jobResource{}, err
 	}
@@ -113,7 +113,7 @@ func (s *Service) getJob(r *http.Request) (jobResource, error) {
 }
 
 func (s *Service) cancelJob(r *http.Request) (map[string]jobResource, error) {
-	j, err := s.jobs.find(r.PathValue("job"))
+	j, err := s.jobs.find(r.Context(), r.PathValue("job"))
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ type jobList struct {
 
 func (s *Service) listJobs(r *http.Request) (list jobList, err error) {
 	states := r.URL.Query()["stateFilter"]
-	for _, j := range slices.Backward(s.jobs.all()) {
+	for _, j := range slices.Backward(s.jobs.all(r.Context())) {
 		resource := j.resource()
 		resource.State = resource.Status.State
 		if r.URL.Query().Get("parentJobId") == "" && (states == nil || slices.Contains(states, strings.ToLower(resource.State))) {

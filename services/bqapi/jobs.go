@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/drain"
 	"example.com/sluice/internal/table"
 )
@@ -28,7 +29,9 @@ const (
 
 // job is a query that has been accepted.
 type job struct {
-	id      string
+	id string
+	// caller alone can see it.
+	caller  access.Caller
 	config  queryConfig
 	created time.Time
 	cancel  context.CancelCauseFunc
@@ -112,14 +115,15 @@ func (js *jobs) forgetWhile(must func(*job) bool) {
 	}
 }
 
-func (js *jobs) all() []*job {
+// all lists those of a request's caller.
+func (js *jobs) all(ctx context.Context) []*job {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	return slices.Clone(js.list)
+	return slices.DeleteFunc(slices.Clone(js.list), func(j *job) bool { return j.caller != access.CallerOf(ctx) })
 }
 
-func (js *jobs) find(id string) (*job, error) {
-	for _, j := range js.all() {
+func (js *jobs) find(ctx context.Context, id string) (*job, error) {
+	for _, j := range js.all(ctx) {
 		if j.id == id {
 			return j, nil
 		}
@@ -133,12 +137,12 @@ var errTooMany = &refusal{http.StatusTooManyRequests, "rateLimitExceeded", fmt.S
 type computation func(context.Context) (table.Schema, iter.Seq2[table.Row, error], error)
 
 // start accepts a job, or returns the one that has its id already.
-func (js *jobs) start(id string, config queryConfig, compute computation) (_ *job, isNew bool, _ error) {
+func (js *jobs) start(caller access.Caller, id string, config queryConfig, compute computation) (_ *job, isNew bool, _ error) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	unfinished := 0
 	for _, other := range js.list {
-		if other.id == id {
+		if other.id == id && other.caller == caller {
 			return other, false, nil
 		} else if !other.finished() {
 			unfinished++
@@ -148,8 +152,8 @@ func (js *jobs) start(id string, config queryConfig, compute computation) (_ *jo
 		return nil, false, errTooMany
 	}
 	js.forgetWhile(func(*job) bool { return len(js.list) >= maxJobs })
-	ctx, cancel := context.WithCancelCause(js.life)
-	j := &job{id: id, config: config, created: time.Now(), cancel: cancel, done: make(chan struct{})}
+	ctx, cancel := context.WithCancelCause(access.WithCaller(js.life, caller))
+	j := &job{id: id, caller: caller, config: config, created: time.Now(), cancel: cancel, done: make(chan struct{})}
 	js.list = append(js.list, j)
 	js.goroutines.Go(func() {
 		defer close(j.done)

@@ -15,6 +15,7 @@ import (
 
 	bq "google.golang.org/api/bigquery/v2"
 
+	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/query"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/render"
@@ -82,8 +83,8 @@ func (s *Service) prepare(ctx context.Context, config queryConfig) (Session, *sq
 	return session, q, err
 }
 
-func (s *Service) start(id string, config queryConfig) (*job, bool, error) {
-	return s.jobs.start(id, config, func(ctx context.Context) (table.Schema, iter.Seq2[table.Row, error], error) {
+func (s *Service) start(ctx context.Context, id string, config queryConfig) (*job, bool, error) {
+	return s.jobs.start(access.CallerOf(ctx), id, config, func(ctx context.Context) (table.Schema, iter.Seq2[table.Row, error], error) {
 		session, q, err := s.prepare(ctx, config)
 		if err != nil {
 			return nil, nil, err
@@ -140,7 +141,7 @@ func (s *Service) query(r *http.Request) (results, error) {
 	if request.RequestID != "" { // a request that is sent again finds its job
 		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(request.RequestID+"\x00"+config.Query)))
 	}
-	j, _, err := s.start("job_"+id, config)
+	j, _, err := s.start(r.Context(), "job_"+id, config)
 	if err != nil {
 		return results{}, err
 	}
@@ -152,7 +153,7 @@ func (s *Service) query(r *http.Request) (results, error) {
 }
 
 func (s *Service) getResults(r *http.Request) (results, error) {
-	j, err := s.jobs.find(r.PathValue("job"))
+	j, err := s.jobs.find(r.Context(), r.PathValue("job"))
 	if err != nil {
 		return results{}, err
 	}

@@ -99,7 +99,7 @@ func (s *Service) table(r *http.Request) (query.Table, error) {
 		}
 		return session.Catalog.Find(r.Context(), name)
 	}
-	j, err := s.jobs.find(name.Table)
+	j, err := s.jobs.find(r.Context(), name.Table)
 	if err != nil || !j.finished() || j.err != nil {
 		return query.Table{}, notFound("Table " + name.String())
 	}
@@ -141,7 +141,7 @@ func (s *Service) listRows(r *http.Request) (results, error) {
 	}
 	var j *job
 	if id != "" {
-		j, err = s.jobs.find(id)
+		j, err = s.jobs.find(r.Context(), id)
 	} else {
 		j, err = s.readTable(r)
 	}
@@ -174,9 +174,9 @@ func (s *Service) readTable(r *http.Request) (*job, error) {
 	if t.Version > 0 { // a table that has not changed is read once
 		id = fmt.Sprintf("read_%.16x", sha256.Sum256(fmt.Append(nil, t.Version, config.Query)))
 	}
-	j, isNew, err := s.start(id, config)
+	j, isNew, err := s.start(r.Context(), id, config)
 	if err == nil && !isNew && j.finished() && j.err != nil {
-		j, _, err = s.start("read_"+rand.Text(), config)
+		j, _, err = s.start(r.Context(), "read_"+rand.Text(), config)
 	}
 	return j, err
 }

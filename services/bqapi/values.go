@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	bq "google.golang.org/api/bigquery/v2"
 
@@ -68,7 +69,11 @@ func spell(v table.Value) string {
 	if v.Kind() == table.KindTimestamp {
 		return strconv.FormatInt(v.Int64(), 10)
 	}
-	return v.String()
+	text := v.String()
+	if _, fraction, has := strings.Cut(text, "."); has && (v.Kind() == table.KindTime || v.Kind() == table.KindDatetime) {
+		text += "000000"[len(fraction):] // clients read six digits or none
+	}
+	return text
 }
 
 // parameter is bq.QueryParameter, whose value cannot tell NULL from an empty string.

@@ -28,6 +28,8 @@ type comparison struct {
 	// skip, if set, gives values of skipColumns whose rows are left out. Its columns match those by position.
 	skip        *sql.Query
 	skipColumns []string
+	// personal columns are compared, and left out of the samples.
+	personal []string
 }
 
 // addTo streams only the rows that are not exactly equal, and pairs off those that differ by rounding.
@@ -40,7 +42,7 @@ func (c comparison) addTo(ctx context.Context, cfg Config, d *control.Difference
 	var open []surplusRow
 	settle := func(keep int) {
 		for ; len(open) > keep; open = open[1:] {
-			addSurplus(d, c.schema, open[0])
+			c.addSurplus(d, open[0])
 		}
 	}
 	for row, err := range cfg.Warehouse.Read(ctx, q) {
@@ -64,15 +66,22 @@ type surplusRow struct {
 	copies int64
 }
 
-func addSurplus(d *control.Difference, schema table.Schema, r surplusRow) {
+func (c comparison) addSurplus(d *control.Difference, r surplusRow) {
 	mark := "- "
 	if r.copies < 0 {
 		mark = "+ "
 	}
 	d.Extra, d.Missing = d.Extra+max(r.copies, 0), d.Missing+max(-r.copies, 0)
-	if len(d.Samples) < maxSamples {
-		d.Samples = append(d.Samples, string(schema.AppendJSON([]byte(mark), r.row)))
+	if len(d.Samples) == maxSamples {
+		return
 	}
+	schema, row := slices.Clone(c.schema), slices.Clone(r.row)
+	for _, name := range c.personal {
+		if i := schema.Index(name); i >= 0 {
+			schema[i].Type, row[i] = table.Of(table.KindString), table.String("[pii]")
+		}
+	}
+	d.Samples = append(d.Samples, string(schema.AppendJSON([]byte(mark), row)))
 }
 
 func pairOff(open []surplusRow, next surplusRow) []surplusRow {

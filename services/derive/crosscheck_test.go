@@ -254,3 +254,25 @@ func TestAFailedCheckHidesPersonalDataOfAnyTableUnderAnyName(t *testing.T) {
 	r.load("shop", noon, "1 secret 1 "+noon)
 	testenv.WantError(t, r.try(), `{"name":"[pii]"}`)
 }
+
+func TestAFailedQueryShowsNoPersonalData(t *testing.T) {
+	for _, value := range []string{"CAST(who AS INT64)", "IF(who = '', 1, ERROR(who))", "PARSE_DATE('%F', who)"} {
+		r := newRig(t, "people", "pii: who\nquery: SELECT who FROM shop.sales", "bad", "query: SELECT "+value+" AS v FROM m.people")
+		r.load("shop", noon, "1 secret 1 "+noon)
+		err := r.try()
+		if testenv.WantError(t, err, "personal data"); strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s shows the value: %v", value, err)
+		}
+	}
+}
+
+func TestATrialShowsNoPersonalData(t *testing.T) {
+	r := newRig(t, "people", "pii: who\nquery: SELECT id, who FROM shop.sales")
+	r.load("shop", noon, "1 secret 1 "+noon)
+	r.settle()
+	r.edit("people", "pii: who\nquery: SELECT id, who FROM shop.sales WHERE id > 1")
+	trials, err := derive.TryOut(t.Context(), r.Config, "dev")
+	if r.must(err); fmt.Sprint(trials[0].Samples) != `[- {"id":1,"who":"[pii]"}]` {
+		t.Errorf("the samples are %s", trials[0].Samples)
+	}
+}

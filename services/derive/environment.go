@@ -76,7 +76,7 @@ func TryOut(ctx context.Context, cfg Config, environment string) ([]control.Tria
 			return i < 0 || !theirs[i].Type.Equal(c.Type)
 		})
 		if t.Columns = common.Names(); len(common) > 0 {
-			c := comparison{schema: common, have: sql.Select(name, common), want: sql.Select(t.Table, common)}
+			c := comparison{schema: common, have: sql.Select(name, common), want: sql.Select(t.Table, common), personal: cfg.Graph.PII(name)}
 			if err := c.addTo(ctx, cfg, &t.Difference); err != nil {
 				return nil, fmt.Errorf("compare %s with %s: %w", t.Table, name, err)
 			}

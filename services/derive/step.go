@@ -180,7 +180,7 @@ func (s *step) commit(ctx context.Context, c warehouse.Commit, next progress) er
 	if errors.Is(err, warehouse.ErrOverBudget) {
 		return fmt.Errorf("%w; raise the model's max_bytes_billed, or have it read less", err)
 	}
-	return s.explainCheck(err)
+	return s.explainCheck(s.withholdValues(err))
 }
 
 func (s *step) send(ctx context.Context, c warehouse.Commit, next progress) (err error) {

@@ -133,7 +133,8 @@ func (v *verifier) compareAsOfMarks(ctx context.Context) error {
 		if !v.mustRest {
 			v.rewound[t.Name] = v.catalog.Tables[t.Name].Version
 		}
-		return comparison{schema: t.Schema, have: v.rewind(sql.Select(t.Name, t.Schema)), want: want}.addTo(ctx, v.cfg, into)
+		c := comparison{schema: t.Schema, have: v.rewind(sql.Select(t.Name, t.Schema)), want: want, personal: v.cfg.Graph.PII(t.Name)}
+		return c.addTo(ctx, v.cfg, into)
 	}
 	if err := compare(v.Table, v.Conform(v.rewind(v.exact()).At(v.progress.Tick)), &v.found); err != nil {
 		return err

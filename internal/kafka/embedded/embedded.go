@@ -76,7 +76,7 @@ func (b *Broker) serve(config Config) error {
 	b.addr = listener.Addr().String()
 	var options []kfake.Opt
 	if config.Access != nil {
-		b.logins = newLogins(config.Access.Tokens)
+		b.logins = newLogins(config.Access)
 		listener, options = guarded{listener, b.logins}, b.logins.options()
 	}
 	b.fake, err = kfake.NewCluster(append(options,

@@ -29,16 +29,20 @@ const (
 // logins checks passwords in place of kfake, which would write the tokens to its folder and go on taking those that
 // have been withdrawn, and which lets an unknown user in with an empty password.
 type logins struct {
-	tokens access.Tokens
+	access *Access
 	// secret is the password of all kfake's users. It is new at each start, and only this process knows it.
 	secret string
 }
 
-func newLogins(tokens access.Tokens) *logins { return &logins{tokens: tokens, secret: rand.Text()} }
+func newLogins(a *Access) *logins { return &logins{access: a, secret: rand.Text()} }
 
 // user returns "" for a password that gives no right.
 func (l *logins) user(password string) string {
-	switch scope := l.tokens.Scope(password); {
+	scope := l.access.Tokens.Scope(password)
+	if scope&access.PII == 0 && l.access.Personal != nil && l.access.Personal() {
+		scope &^= access.Read
+	}
+	switch {
 	case scope&access.Administer != 0 || subtle.ConstantTimeCompare([]byte(password), []byte(l.secret)) == 1:
 		return administrator
 	case scope&access.Publish != 0 && scope&access.Read != 0:

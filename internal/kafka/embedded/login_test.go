@@ -27,10 +27,10 @@ const publishToken, readToken, bothToken, adminToken = "p-0123456789abcdef", "r-
 
 func someTokens() access.Tokens {
 	tokens := access.Tokens{}
-	tokens.Grant(publishToken, access.Publish)
-	tokens.Grant(readToken, access.Read)
-	tokens.Grant(bothToken, access.Publish|access.Read)
-	tokens.Grant(adminToken, access.Administer)
+	tokens.Grant("", publishToken, access.Publish)
+	tokens.Grant("", readToken, access.Read)
+	tokens.Grant("", bothToken, access.Publish|access.Read)
+	tokens.Grant("", adminToken, access.Administer)
 	return tokens
 }
 
@@ -131,7 +131,7 @@ func TestOnlyAPresentTokenLogsIn(t *testing.T) {
 	}
 
 	config.Access.Tokens = access.Tokens{}
-	config.Access.Tokens.Grant(readToken, access.Read)
+	config.Access.Tokens.Grant("", readToken, access.Read)
 	broker = testenv.Value(Start(config))
 	must(t, errors.Join(try(broker, broker.Login()), try(broker, withToken(readToken))))
 	for _, login := range []*kafka.SASL{
@@ -173,7 +173,7 @@ func FuzzNoLoginWithoutAToken(f *testing.F) {
 			f.Add(string(kmsg.NewRequestFormatter().AppendRequest(nil, request, 1)))
 		}
 	}
-	logins := newLogins(someTokens())
+	logins := newLogins(&Access{Tokens: someTokens()})
 	f.Fuzz(func(t *testing.T, sent string) {
 		conn := &guardedConn{Conn: scripted{sent: strings.NewReader(sent)}, logins: logins}
 		_, _ = io.ReadAll(conn) // which ends with the refusal

@@ -22,6 +22,8 @@ import (
 // Access makes callers log in with a token, and gives them no more than its scopes allow elsewhere.
 type Access struct {
 	Tokens access.Tokens
+	// Personal, if set, reports that records may hold personal data. A reader then needs the scope for that to log in as one.
+	Personal func() bool
 	// Publishable returns the whole names of the topics that the publish scope writes to. They may change.
 	Publishable func() []string
 	// OwnGroups begins the name of each of Sluice's own consumer groups, which only an administrator may join.

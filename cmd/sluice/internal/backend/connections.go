@@ -40,7 +40,8 @@ func (b *Set) brokerAccess() *embedded.Access {
 	if tokens == nil {
 		return nil
 	}
-	return &embedded.Access{Tokens: tokens.Grants(), OwnGroups: prefix + "sluice", Publishable: func() (names []string) {
+	personal := func() bool { return project.PersonalRecords(b.Topics(), b.Config.Sources) }
+	return &embedded.Access{Tokens: tokens.Grants(), Personal: personal, OwnGroups: prefix + "sluice", Publishable: func() (names []string) {
 		for _, t := range b.Topics() {
 			if t.Foreign == "" && (!t.Own || t.Name == topics.MessageLog.Name()) {
 				names = append(names, prefix+t.Name)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"example.com/sluice/internal/access"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/services/load"
@@ -15,11 +17,35 @@ func (h handlers) letters(ctx context.Context, request control.LettersRequest, r
 	if err != nil {
 		return err
 	}
+	if !access.SeesPII(ctx) {
+		if topics, err = h.impersonal(topics, reply.Note); err != nil {
+			return err
+		}
+	}
 	config, err := h.env.LettersConfig(ctx)
 	if err != nil {
 		return err
 	}
 	return load.SendLetters(ctx, config, topics, request.Limit, reply)
+}
+
+// impersonal leaves out, with a note, the topics whose letters may hold personal data. It fails if that is all of them.
+func (h handlers) impersonal(topics []load.Topic, note notes) (shown []load.Topic, _ error) {
+	var withheld []string
+	for _, t := range topics {
+		if h.env.Project.Current().Impersonal(t.Name) {
+			shown = append(shown, t)
+		} else {
+			withheld = append(withheld, t.Name)
+		}
+	}
+	refusal := &access.PIIError{What: "a dead letter of " + strings.Join(withheld, " or ") + " may hold personal data"}
+	if len(withheld) > 0 && len(shown) == 0 {
+		return nil, refusal
+	} else if len(withheld) > 0 {
+		note(refusal.Error())
+	}
+	return shown, nil
 }
 
 // loadedTopics returns the project's topics that have a table. It also lists the other names under which outboxes'

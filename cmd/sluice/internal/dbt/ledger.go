@@ -85,7 +85,9 @@ func (m *importer) write() error {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(m.existing)) {
-		if _, foreign := others[path]; !foreign && next.Files[path] == "" {
+		if _, foreign := others[path]; foreign && next.Files[path] == "" && m.ledger.Files[path] != "" {
+			r.Notes = append(r.Notes, Remark{path, "dbt no longer has it, and it stays because you have edited it"})
+		} else if !foreign && next.Files[path] == "" {
 			if err := os.Remove(filepath.Join(m.Into, path)); err != nil {
 				return err
 			}

@@ -41,6 +41,10 @@ type node struct {
 	Ephemerals []struct{ SQL string }           `json:"extra_ctes"`
 	DependsOn  struct{ Nodes, Macros []string } `json:"depends_on"`
 
+	// A model that has versions has these.
+	Version json.RawMessage
+	Latest  json.RawMessage `json:"latest_version"`
+
 	// A seed has these.
 	Root string `json:"root_path"`
 
@@ -78,6 +82,7 @@ type nodeConfig struct {
 	ColumnTypes                              map[string]string `json:"column_types"`
 	Partition                                json.RawMessage   `json:"partition_by"`
 	Cluster                                  json.RawMessage   `json:"cluster_by"`
+	UniqueKey                                json.RawMessage   `json:"unique_key"`
 	Grants, Meta                             map[string]json.RawMessage
 }
 
@@ -130,7 +135,12 @@ type constraint struct{ Type string }
 
 func (c column) isPII() bool {
 	tagged := slices.ContainsFunc(c.Tags, func(tag string) bool { return strings.EqualFold(tag, "pii") })
-	return tagged || len(c.PolicyTags) > 0 || string(c.Meta["pii"]) == "true" || string(c.Meta["contains_pii"]) == "true"
+	return tagged || len(c.PolicyTags) > 0 || affirms(c.Meta["pii"]) || affirms(c.Meta["contains_pii"])
+}
+
+// affirms takes any value but a denial, since projects also write a class of data there.
+func affirms(value json.RawMessage) bool {
+	return !slices.Contains([]string{"", "null", "false", "no", "n", "none", "0"}, strings.ToLower(strings.Trim(string(value), `"`)))
 }
 
 type age struct {

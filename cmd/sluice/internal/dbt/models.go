@@ -60,6 +60,9 @@ func (m *importer) convertModel(r *relation) {
 	if len(config.PreHook)+len(config.PostHook) > 0 {
 		m.omit(n, "the hooks", "Sluice runs none")
 	}
+	if key := string(config.UniqueKey); config.Materialized == "incremental" && key != "" && key != "null" {
+		m.note(n, "it has all the rows of its query, even two with one unique_key; test that key as unique to be sure of none")
+	}
 	if len(config.Grants) > 0 {
 		m.omit(n, "the grants", "grant on the dataset instead")
 	}

@@ -3,15 +3,10 @@ package dbt
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"example.com/sluice/internal/rowtext"
 	"example.com/sluice/internal/sql"
@@ -26,14 +21,17 @@ func (m *importer) placeSeed(r *relation) {
 		root = filepath.Join(m.From, root)
 	}
 	data, err := os.ReadFile(filepath.Join(root, n.File))
-	var types table.Schema
+	var s seed
 	if err == nil {
-		data = bytes.TrimPrefix(data, []byte(rowtext.ByteOrderMark))
-		types, err = seedTypes(data, n.Config)
+		s, err = readSeed(bytes.TrimPrefix(data, []byte(rowtext.ByteOrderMark)), n.Config)
 	}
 	var rows rowtext.Table
+	text, null := s.spell()
 	if err == nil {
-		rows, err = rowtext.InferTable(data, types, rowtext.Options{})
+		rows, err = rowtext.InferTable([]byte(text), s.types, rowtext.Options{Null: null})
+	}
+	if err == nil && len(rows.Rows) != len(s.records) {
+		err = fmt.Errorf("only %d of its %d rows can be read; does one repeat the header?", len(rows.Rows), len(s.records))
 	}
 	if err != nil {
 		first, _, _ := strings.Cut(err.Error(), "\n")
@@ -44,51 +42,8 @@ func (m *importer) placeSeed(r *relation) {
 	path := "seeds/" + r.name.Table
 	r.file = &file{path: path + ".yaml", node: n, table: r.name}
 	m.describe(r.file, rows.Schema)
-	m.files = append(m.files, &file{path: path + ".csv", node: n, body: string(data)}, r.file)
-}
-
-// dbtKinds are what dbt tries for a seed's column, in order.
-var dbtKinds = []struct {
-	kind     table.Kind
-	spelling *regexp.Regexp
-}{
-	{table.KindInt64, regexp.MustCompile(`^[-+]?\d+$`)},
-	{table.KindFloat64, regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)},
-	{table.KindDate, regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)},
-	{table.KindDatetime, regexp.MustCompile(`^\d{4}-\d\d?-\d\d?( \d\d?:\d\d:\d\d|T\d\d:\d\d(:\d\d(\.\d+)?)?)?$`)},
-	{table.KindTimestamp, regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)$`)},
-	{table.KindBool, regexp.MustCompile(`^(?i:true|false)$`)},
-	{table.KindString, regexp.MustCompile(``)},
-}
-
-func seedTypes(data []byte, config nodeConfig) (types table.Schema, _ error) {
-	reader := csv.NewReader(bytes.NewReader(data))
-	reader.Comma, _ = utf8.DecodeRuneInString(cmp.Or(config.Delimiter, ","))
-	records, err := reader.ReadAll()
-	if err != nil || len(records) == 0 {
-		return nil, cmp.Or(err, errors.New("it is empty"))
-	}
-	for i, name := range records[0] {
-		c := table.Column{Name: strings.TrimSpace(name)}
-		for _, candidate := range dbtKinds {
-			misfit := func(record []string) bool {
-				cell := strings.TrimSpace(record[i])
-				return cell != "" && !candidate.spelling.MatchString(cell)
-			}
-			if c.Type = table.Of(candidate.kind); !slices.ContainsFunc(records[1:], misfit) {
-				break
-			}
-		}
-		if declared := config.ColumnTypes[name]; declared != "" {
-			kind, known := kindOf(declared)
-			if !known {
-				return nil, fmt.Errorf("column %s has the type %s, which BigQuery lacks", name, declared)
-			}
-			c.Type = table.Of(kind)
-		}
-		types = append(types, c)
-	}
-	return types, nil
+	r.file.set("null_text", null)
+	m.files = append(m.files, &file{path: path + ".csv", node: n, body: text}, r.file)
 }
 
 // kindOf also reads the names that dbt translates for BigQuery, and leaves any size out.

@@ -12,8 +12,17 @@ import (
 	"example.com/sluice/internal/table"
 )
 
-// convertTest makes a check of a data test.
+// convertTest makes a check of a data test, and another if it warns before it fails.
 func (m *importer) convertTest(n *node) {
+	m.addTest(n, n.Name)
+	if strings.ReplaceAll(n.Config.WarnIf, " ", "") != strings.ReplaceAll(n.Config.ErrorIf, " ", "") && !n.warns() && !m.isLeftOut(n) {
+		warning := *n
+		warning.Config.Severity = "warn"
+		m.addTest(&warning, n.Name+"_warning")
+	}
+}
+
+func (m *importer) addTest(n *node, name string) {
 	subject := m.subjectOf(n)
 	if subject == nil {
 		m.leaveOut(n, "it tests no table, or one that is disabled")
@@ -29,7 +38,7 @@ func (m *importer) convertTest(n *node) {
 		if condition := n.condition(); condition != "" {
 			code = fmt.Sprintf("SELECT * FROM (SELECT %s AS failures FROM (\n%s\n)) WHERE failures %s", n.Config.FailCalc, code, condition)
 		}
-		rule = "name: " + flow(n.Name) + "\n    sql: " + scalar(code, "      ")
+		rule = "name: " + flow(name) + "\n    sql: " + scalar(code, "      ")
 	}
 	if n.warns() {
 		rule += "\n    severity: warn"

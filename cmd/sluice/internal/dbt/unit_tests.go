@@ -1,6 +1,7 @@
 package dbt
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,14 +52,24 @@ func (m *importer) unitTest(n *node) (*file, error) {
 	return f, err
 }
 
-var quotedWord = regexp.MustCompile(`['"]([^'"]+)['"]`)
+var (
+	quotedWord   = regexp.MustCompile(`['"]([^'"]+)['"]`)
+	versionGiven = regexp.MustCompile(`,\s*v(?:ersion)?\s*=\s*['"]?([^'")\s]+)['"]?`)
+)
 
 // inputOf finds the input of a model that a call of ref or source names.
 func (m *importer) inputOf(model *node, call string) *relation {
+	var version string
+	if given := versionGiven.FindStringSubmatch(call); given != nil {
+		version, call = given[1], strings.Replace(call, given[0], "", 1)
+	}
 	words := quotedWord.FindAllStringSubmatch(call, -1)
 	for _, id := range model.DependsOn.Nodes {
 		input := m.manifest.node(id)
 		if input == nil || len(words) == 0 || input.Name != words[len(words)-1][1] {
+			continue
+		}
+		if strings.Trim(string(input.Version), `"`) != cmp.Or(version, strings.Trim(string(input.Latest), `"`)) {
 			continue
 		}
 		if isSource := strings.Contains(call, "source("); isSource && input.Source == words[0][1] || !isSource && input.Kind != "source" {

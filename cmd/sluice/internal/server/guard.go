@@ -35,7 +35,11 @@ func (s *Server) guard(g gate, next http.Handler) http.Handler {
 				refuse(w, r, route.role, *refusal)
 				return
 			}
-			next.ServeHTTP(w, r)
+			caller := g.callerOf(r)
+			if route.need == access.Administer && s.audited {
+				s.audit(r, caller)
+			}
+			next.ServeHTTP(w, r.WithContext(access.WithCaller(r.Context(), caller)))
 		})
 	})
 }
@@ -59,6 +63,18 @@ func (g gate) check(r *http.Request, need access.Scope, instance string) *access
 		return refusal
 	}
 	return g.tokens.Check(r, need)
+}
+
+// callerOf is for a request that has passed.
+func (g gate) callerOf(r *http.Request) access.Caller {
+	switch {
+	case r.Header.Get(folder.InstanceHeader) != "":
+		return access.Folder
+	case g.tokens == nil:
+		return access.Unchecked
+	default:
+		return g.tokens.Caller(r)
+	}
 }
 
 // refuse answers in the form that the route's clients read. Those of gRPC go by the status alone.

@@ -44,7 +44,7 @@ func (s *Server) routes(env *parts.Env, roles part.Roles) http.Handler {
 	})
 
 	topics := admitPublishers(env.Gate, opening(services.Ingest, (*ingest.Service).Handler))
-	mux.Handle("GET "+ingest.Prefix, s.untilClosing(topics))
+	mux.Handle("GET "+ingest.Prefix, withholdTails(env, s.untilClosing(topics)))
 	if roles.Has(part.Ingest) {
 		mux.Handle(ingest.Prefix, topics)
 	} else {
@@ -57,7 +57,7 @@ func (s *Server) routes(env *parts.Env, roles part.Roles) http.Handler {
 		}
 	}
 	if roles.Has(part.Messages) {
-		mux.Handle(messages.Route, opening(services.Messages, (*messages.Service).Handler))
+		mux.Handle(messages.Route, withholdMessages(env, opening(services.Messages, (*messages.Service).Handler)))
 	}
 	if roles.Has(part.Features) {
 		mux.Handle(features.Route, opening(services.Features, func(f *features.Service) http.Handler { return f }))

@@ -39,13 +39,14 @@ var rules = func() *http.ServeMux {
 	add(controlRole, access.Public, "GET /healthz", "GET /readyz", "GET /health")
 	add(part.Console, access.Public, "GET /{$}", "GET /console", "GET /console/")
 	add(controlRole, access.Read, "GET /metrics", control.Query.Route(), control.Status.Route(), control.Runs.Route(),
-		control.Features.Route(), control.History.Route(), control.Skew.Route(), control.Letters.Route())
+		control.History.Route(), control.Skew.Route(), control.Letters.Route())
 	add(controlRole, access.Read, bqapi.Prefix, bqapi.UploadPrefix)
-	add(controlRole, either, control.Ping.Route())
+	add(controlRole, access.Publish|access.Features, control.Ping.Route())
+	add(controlRole, access.Features, control.Features.Route())
 
 	add(part.Ingest, access.Publish, "POST "+ingest.Prefix)
 	add(part.Ingest, access.Read, "GET "+ingest.Prefix)
-	add(part.Features, access.Read, features.Route, sluicev1.FeatureServiceGetFeaturesProcedure)
+	add(part.Features, access.Features, features.Route, sluicev1.FeatureServiceGetFeaturesProcedure)
 
 	add(part.Messages, access.Publish, sluicev1.MessageServiceCreateMessageProcedure, sluicev1.MessageServiceEditMessageProcedure,
 		sluicev1.MessageServiceDeleteMessageProcedure, sluicev1.MessageServiceBulkDeleteMessagesProcedure)

@@ -24,6 +24,8 @@ type Server struct {
 	data     folder.Data
 	log      *slog.Logger
 	requests requestMeter
+	// audited says that administering calls are logged, as they are where there are tokens.
+	audited bool
 	// servers has one for each listener.
 	servers []*http.Server
 	// callers has the open connections as its keys.
@@ -42,7 +44,7 @@ func Start(env *parts.Env, roles part.Roles, listeners ...Listener) *Server {
 	if len(listeners) > 1 {
 		s.Address.Private = listeners[len(listeners)-1].url()
 	}
-	env.Services.URL = s.Address.URL
+	env.Services.URL, s.audited = s.Address.URL, public.gate.tokens != nil
 	base, abort := context.WithCancel(context.Background())
 	s.abort = abort
 	s.closing, s.endTails = context.WithCancel(base)

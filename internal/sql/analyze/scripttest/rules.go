@@ -64,7 +64,7 @@ func (r *run) refusal(node gsql.ASTNode, at place) error {
 			}
 		}
 	case *gsql.ASTExpressionSubquery:
-		if text := r.source(n); strings.Contains(text, "_sluice_") && strings.HasPrefix(text, "EXISTS") {
+		if text := r.source(n); strings.Contains(strings.ReplaceAll(text, "_sluice_table", ""), "_sluice_") && strings.HasPrefix(text, "EXISTS") {
 			if err := r.needsEquality(n, "EXISTS"); err != nil {
 				return err
 			}

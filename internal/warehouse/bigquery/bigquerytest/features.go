@@ -88,7 +88,8 @@ func (p *Proxy) serve(r *http.Request, body []byte) *httptest.ResponseRecorder {
 		}
 	case "DELETE":
 		p.forget(dataset, name)
-		if decode[api.Table](p.forward(http.MethodGet, r.URL.RequestURI(), nil).Body.Bytes()).Type != "VIEW" {
+		// The emulator keeps a view that the API has made as it does a table.
+		if found := decode[api.Table](p.forward(http.MethodGet, r.URL.RequestURI(), nil).Body.Bytes()); found.Type != "VIEW" || found.Labels["sluice_view"] != "" {
 			return forward()
 		}
 		p.direct(http.MethodPost, "queries", api.QueryRequest{Query: "DROP VIEW " + dataset + "." + name}) // the emulator cannot delete one
