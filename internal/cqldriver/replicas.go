@@ -17,8 +17,6 @@ const SafeReplicas = 3
 
 // Topology is a cluster as one of its nodes sees it.
 type Topology struct {
-	// Local is that node's datacenter.
-	Local string
 	// Nodes counts, by datacenter, those that own tokens. The others hold no data.
 	Nodes map[string]int
 	// HostIDs are those nodes'.
@@ -46,7 +44,7 @@ func ReadTopology(ctx context.Context, session *gocql.Session) (Topology, error)
 	if len(datacenters) == 0 {
 		return Topology{}, errors.New("no node of the cluster owns tokens yet; try again once one has joined")
 	}
-	t := Topology{Local: asked.DataCenter(), Nodes: map[string]int{}, HostIDs: slices.Sorted(maps.Keys(datacenters))}
+	t := Topology{Nodes: map[string]int{}, HostIDs: slices.Sorted(maps.Keys(datacenters))}
 	for _, datacenter := range datacenters {
 		t.Nodes[datacenter]++
 	}

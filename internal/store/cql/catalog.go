@@ -2,6 +2,7 @@ package cql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,20 +24,37 @@ var featureTables = []ownTable{
 
 // ensure looks before it creates, so that a role that only reads needs no right to create.
 func (s *Store) ensure(ctx context.Context, tables []ownTable) error {
+	missing, err := s.missing(ctx, tables)
+	if err != nil {
+		return err
+	}
+	if len(missing) == 0 {
+		s.awaitChanges(ctx)
+		return nil
+	}
+	return s.withSchemaLock(ctx, func(ctx context.Context) error {
+		for _, t := range missing {
+			if err := s.query(ctx, s.withOptions("CREATE TABLE IF NOT EXISTS "+t.name+" "+t.layout)).Exec(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) missing(ctx context.Context, tables []ownTable) (missing []ownTable, err error) {
 	for _, t := range tables {
 		columns, err := s.columns(ctx, t.name)
 		switch {
 		case err != nil:
-			return err
+			return nil, err
 		case len(columns) == 0:
-			if err := s.query(ctx, s.withOptions("CREATE TABLE IF NOT EXISTS "+t.name+" "+t.layout)).Exec(); err != nil {
-				return err
-			}
+			missing = append(missing, t)
 		case !slices.Contains(columns, t.column):
-			return fmt.Errorf("table %s: %w; choose another keyspace", t.name, store.ErrForeign)
+			return nil, fmt.Errorf("table %s: %w; choose another keyspace", t.name, store.ErrForeign)
 		}
 	}
-	return nil
+	return missing, nil
 }
 
 func (s *Store) ensureOwnTables(ctx context.Context) error {
@@ -53,20 +71,34 @@ func (s *Store) columns(ctx context.Context, name string) ([]string, error) {
 
 // Define implements store.Features.
 func (s *Store) Define(ctx context.Context, t store.Table, replace bool) (store.Table, error) {
-	defined, err := s.define(ctx, t, replace)
+	change, err := s.planDefine(ctx, t, replace)
+	defined := change.Table
+	// A table that another process is replacing looks lost.
+	if change.Save || errors.Is(err, store.ErrLost) {
+		err = s.withSchemaLock(ctx, func(ctx context.Context) (err error) {
+			defined, err = s.define(ctx, t, replace)
+			return err
+		})
+	}
 	return defined, store.Failed("define", t.Name, err)
 }
 
-func (s *Store) define(ctx context.Context, t store.Table, replace bool) (store.Table, error) {
+func (s *Store) planDefine(ctx context.Context, t store.Table, replace bool) (store.Change, error) {
 	stored, err := s.Tables(ctx)
 	if err != nil {
-		return store.Table{}, err
+		return store.Change{}, err
 	}
 	columns, err := s.columns(ctx, t.Name)
 	if err != nil {
-		return store.Table{}, err
+		return store.Change{}, err
 	}
-	change, err := store.PlanDefine(t, replace, stored, columns)
+	return store.PlanDefine(t, replace, stored, columns)
+}
+
+// define needs the schema's lock. Without it, a table that another process has just created would be taken for one
+// that was left half made, and dropped with its rows.
+func (s *Store) define(ctx context.Context, t store.Table, replace bool) (store.Table, error) {
+	change, err := s.planDefine(ctx, t, replace)
 	if err != nil || !change.Save {
 		return change.Table, err
 	}

@@ -19,12 +19,12 @@ const (
 // cluster returns the driver's settings for one of the store's sessions.
 func (cfg Config) cluster(keyspace string) (*gocql.ClusterConfig, error) {
 	cluster, err := cqldriver.Config{
-		Hosts: cfg.Hosts, Datacenter: cfg.Datacenter, Consistency: cfg.Consistency, User: cfg.User, Password: cfg.Password, TLS: cfg.TLS, Logger: cfg.Logger,
+		Hosts: cfg.Hosts, Datacenter: cfg.Datacenter, Consistency: cfg.Consistency, Keyspace: keyspace,
+		User: cfg.User, Password: cfg.Password, TLS: cfg.TLS, Logger: cfg.Logger,
 	}.Cluster("store.tls")
 	if err != nil {
 		return nil, err
 	}
-	cluster.Keyspace = keyspace
 	cluster.Timeout = requestTimeout
 	cluster.ReconnectInterval = reconnectInterval
 	cluster.WriteCoalesceWaitTime = 0                             // waiting to coalesce costs a point read a millisecond

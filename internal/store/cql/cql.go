@@ -59,16 +59,8 @@ func open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := ensureKeyspace(ctx, cfg, keyspace); err != nil {
 		return nil, err
 	}
-	// gocql routes by token only within the keyspace that a session starts in, which must exist by then.
-	cluster, err := cfg.cluster(keyspace)
+	s, err := untilUsable(ctx, func() (*Store, error) { return connectTo(cfg, keyspace) })
 	if err != nil {
-		return nil, err
-	}
-	s := &Store{keyspace: keyspace, router: cluster.PoolConfig.HostSelectionPolicy}
-	if s.reads, err = gocql.ParseConsistencyWrapper(cmp.Or(cfg.ReadConsistency, cluster.Consistency.String())); err != nil {
-		return nil, err
-	}
-	if s.session, err = cfg.connect(cluster); err != nil {
 		return nil, err
 	}
 	if s.scylla, err = cqldriver.IsScylla(ctx, s.session); err == nil {
@@ -84,6 +76,20 @@ func open(ctx context.Context, cfg Config) (*Store, error) {
 		}
 	}
 	return s, nil
+}
+
+// connectTo needs the keyspace to exist: gocql routes by token only within the one that a session starts in.
+func connectTo(cfg Config, keyspace string) (*Store, error) {
+	cluster, err := cfg.cluster(keyspace)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{keyspace: keyspace, router: cluster.PoolConfig.HostSelectionPolicy}
+	if s.reads, err = gocql.ParseConsistencyWrapper(cmp.Or(cfg.ReadConsistency, cluster.Consistency.String())); err != nil {
+		return nil, err
+	}
+	s.session, err = cfg.connect(cluster)
+	return s, err
 }
 
 // Identity implements store.Features.

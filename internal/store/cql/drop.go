@@ -11,7 +11,8 @@ import (
 
 // Drop implements store.Features.
 func (s *Store) Drop(ctx context.Context, name string) error {
-	return store.Failed("drop", name, s.drop(ctx, strings.ToLower(name)))
+	err := s.withSchemaLock(ctx, func(ctx context.Context) error { return s.drop(ctx, strings.ToLower(name)) })
+	return store.Failed("drop", name, err)
 }
 
 func (s *Store) drop(ctx context.Context, name string) error {

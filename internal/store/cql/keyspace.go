@@ -1,16 +1,20 @@
 package cql
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/gocql/gocql"
+
 	"example.com/sluice/internal/cqldriver"
 	"example.com/sluice/internal/store"
 )
+
+const selectReplication = `SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`
 
 func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
 	cluster, err := cfg.cluster("")
@@ -22,8 +26,12 @@ func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
 		return err
 	}
 	defer session.Close()
-	found, err := texts(session.Query(`SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?`, keyspace).WithContext(ctx))
-	if err != nil || len(found) > 0 {
+	defer awaitSchema(ctx, session) // another process may just have created it
+	var replication map[string]string
+	switch err := session.Query(selectReplication, keyspace).WithContext(ctx).Scan(&replication); {
+	case err == nil:
+		return checkDatacenter(cqldriver.ReplicasOf(replication), cfg.Datacenter, cluster.Consistency)
+	case !errors.Is(err, gocql.ErrNotFound):
 		return err
 	}
 	topology, err := cqldriver.ReadTopology(ctx, session)
@@ -38,10 +46,21 @@ func ensureKeyspace(ctx context.Context, cfg Config, keyspace string) error {
 	return cqldriver.CreateKeyspace(ctx, session, store.Identifier(keyspace), replicas)
 }
 
-// firstReplicas are in one datacenter: the one that is set, or else the one that was asked, unless another can hold more.
+// checkDatacenter refuses a keyspace on which every request would fail.
+func checkDatacenter(replicas cqldriver.Replicas, datacenter string, level gocql.Consistency) error {
+	local := level == gocql.LocalQuorum || level == gocql.LocalOne
+	if datacenter == "" || !local || replicas[datacenter] > 0 || replicas[cqldriver.Anywhere] > 0 {
+		return nil
+	}
+	return fmt.Errorf("it has no replica in the datacenter %s, since its replication is %s; "+
+		"check store.datacenter, or add replicas there and rebuild them", datacenter, replicas)
+}
+
+// firstReplicas are in one datacenter: the one that is set, or else the first by name of those that can hold the most.
+// Processes that create the keyspace at once must agree, whichever node each has asked.
 func firstReplicas(t cqldriver.Topology, datacenter string) cqldriver.Replicas {
 	possible := t.Replicas(cqldriver.SafeReplicas)
-	chosen := cmp.Or(datacenter, t.Local)
+	chosen := datacenter
 	for _, other := range slices.Sorted(maps.Keys(possible)) {
 		if datacenter == "" && possible[other] > possible[chosen] {
 			chosen = other
@@ -52,7 +71,7 @@ func firstReplicas(t cqldriver.Topology, datacenter string) cqldriver.Replicas {
 
 func (s *Store) replicas(ctx context.Context) (cqldriver.Replicas, error) {
 	var replication map[string]string
-	err := s.query(ctx, `SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.keyspace).Scan(&replication)
+	err := s.query(ctx, selectReplication, s.keyspace).Scan(&replication)
 	return cqldriver.ReplicasOf(replication), err
 }
 

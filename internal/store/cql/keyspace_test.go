@@ -51,7 +51,7 @@ func TestKeyspaceCountsEachNodeThatOwnsTokensOnce(t *testing.T) {
 
 func TestReplicasInSeveralDatacenters(t *testing.T) {
 	type replicas = cqldriver.Replicas
-	topology := cqldriver.Topology{Local: "arbiter", Nodes: map[string]int{"a": 1, "b": 2, "c": 5}, HostIDs: make([]string, 8)}
+	topology := cqldriver.Topology{Nodes: map[string]int{"a": 1, "b": 2, "c": 5, "d": 3}, HostIDs: make([]string, 11)}
 	for datacenter, want := range map[string]replicas{"": {"c": 3}, "b": {"b": 2}} {
 		if diff := cmp.Diff(want, firstReplicas(topology, datacenter)); diff != "" {
 			t.Errorf("with the datacenter %q (-want +got):\n%s", datacenter, diff)
