@@ -2,6 +2,8 @@ package migrate
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -42,7 +44,7 @@ func (j *job) write(ctx context.Context, entries []*entry) error {
 	group.SetLimit(requestsPerWorker)
 	w, partitionKeys, room := j.writer(), j.from.partitionKeys, 1
 	for len(entries) > 0 && ctx.Err() == nil {
-		batch := make([]statement, 0, room)
+		batch, rest := make([]statement, 0, room), entries
 		partition, size := entries[0].keys[:partitionKeys], 0
 		for len(entries) > 0 && len(batch) < batchStatements && size < batchBytes && sameKeys(partition, entries[0].keys[:partitionKeys]) {
 			before := len(batch)
@@ -52,12 +54,34 @@ func (j *job) write(ctx context.Context, entries []*entry) error {
 			}
 		}
 		room = len(batch)
-		group.Go(func() error { return j.send(ctx, batch) })
+		sent := rest[:len(rest)-len(entries)]
+		group.Go(func() error {
+			err := j.send(ctx, batch)
+			if hopeless(err) {
+				return j.blame(ctx, sent, err)
+			}
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil || len(entries) == 0 {
 		return err
 	}
 	return context.Cause(ctx)
+}
+
+// blame names a row of a write that the target has refused. It is the one with the latest write time, since ScyllaDB
+// refuses a time that is days ahead.
+func (j *job) blame(ctx context.Context, entries []*entry, refusal error) error {
+	latest, written := entries[0], int64(math.MinInt64)
+	for _, e := range entries {
+		for _, c := range e.cells {
+			if c.written > written {
+				latest, written = e, c.written
+			}
+		}
+	}
+	name, _ := j.ours.nameEntry(ctx, latest.keys) // it falls back on the key's bytes
+	return fmt.Errorf("write %s: %w", name, refusal)
 }
 
 // copy saves its place after each page, so also within a partition.

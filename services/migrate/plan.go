@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/cqldriver"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/migration"
 )
@@ -59,7 +60,11 @@ func (r *run) choose(ctx context.Context, text string) (*keyspace, []*table, err
 	var chosen []*table
 	var known []string
 	for _, t := range k.tables {
-		if known = append(known, t.Name); t.Name == name || name == "" && t.Name != migration.Table {
+		known = append(known, t.Name)
+		switch {
+		case name == "" && r.source.scylla && k.keptByScylla(t.Name):
+			r.Note(t.label() + " is ScyllaDB's own, and is left out.")
+		case t.Name == name, name == "" && t.Name != migration.Table && t.Name != cqldriver.LockTable:
 			chosen = append(chosen, t)
 		}
 	}
@@ -70,6 +75,12 @@ func (r *run) choose(ctx context.Context, text string) (*keyspace, []*table, err
 		return nil, nil, fmt.Errorf("the source's keyspace %s has no table", space)
 	}
 	return nil, nil, fmt.Errorf("the source's keyspace %s has no table %q%s", space, name, hint(name, known))
+}
+
+// keptByScylla reports whether a table is the CDC log of another, or the state of its lightweight transactions.
+func (k *keyspace) keptByScylla(name string) bool {
+	base, isLog := strings.CutSuffix(name, "_scylla_cdc_log")
+	return isLog && k.table(base) != nil || strings.HasSuffix(name, "$paxos")
 }
 
 func hint(name string, known []string) string {
