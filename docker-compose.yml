@@ -2,10 +2,13 @@
 # the passwords are public, and only loopback ports are published. docs/deployment.md says how to use it.
 name: sluice
 
+# Some checks start a JVM or a shell, so they are frequent only until a server is up.
 x-health: &health
-  interval: 3s
+  start_period: 5m
+  start_interval: 3s
+  interval: 1m
   timeout: 10s
-  retries: 100
+  retries: 3
 
 services:
   sluice:
@@ -54,7 +57,7 @@ services:
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "localhost:9092", --list]
 
   scylla:
-    image: scylladb/scylla:6.2
+    image: scylladb/scylla:2026.2
     command: [--smp, "1", --memory, 1G, --overprovisioned, "1", --developer-mode, "1"]
     volumes: ["scylla:/var/lib/scylla"]
     healthcheck:
@@ -85,7 +88,8 @@ services:
       test: [CMD, mysqladmin, ping, --host, 127.0.0.1, --password=sluice]
 
   mongodb:
-    image: mongo:8.0
+    # 8.0 does not start on Linux 6.19 to 7.0.13.
+    image: mongo:7.0
     command: [--replSet, rs0, --bind_ip_all]
     volumes:
       - mongodb:/data/db

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -18,7 +19,11 @@ import (
 type composeService struct {
 	Environment map[string]string
 	Volumes     []struct{ Type, Source string }
-	Ports       []struct {
+	Healthcheck *struct {
+		Interval      string
+		StartInterval string `json:"start_interval"`
+	}
+	Ports []struct {
 		HostIP string `json:"host_ip"`
 	}
 }
@@ -36,6 +41,12 @@ func TestCompose(t *testing.T) {
 		for _, volume := range service.Volumes {
 			if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil {
 				t.Errorf("%s mounts what is not there: %v", name, err)
+			}
+		}
+		if check := service.Healthcheck; check != nil {
+			starting, running := testenv.Value(time.ParseDuration(check.StartInterval)), testenv.Value(time.ParseDuration(check.Interval))
+			if starting > 5*time.Second || running < time.Minute {
+				t.Errorf("%s is checked every %v while it starts, and then every %v", name, starting, running)
 			}
 		}
 		for _, port := range service.Ports {
