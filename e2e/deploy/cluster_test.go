@@ -84,13 +84,16 @@ func (c *cluster) kubectl(args ...string) string {
 }
 
 // deploy is the one command that takes a project to the cluster. The API server warns of a pod that it would refuse.
-func (c *cluster) deploy(p *sluicetest.Project) {
+func (c *cluster) deploy(p *sluicetest.Project, flags ...string) string {
 	c.t.Helper()
-	command := p.Command("deploy", "kubernetes", "--image", "acme/sluice:test", "--namespace", namespace, "--apply")
+	args := []string{"deploy", "kubernetes", "--image", "acme/sluice:test", "--namespace", namespace, "--apply"}
+	command := p.Command(append(args, flags...)...)
 	command.Env = c.env()
-	if printed, err := command.CombinedOutput(); err != nil || bytes.Contains(printed, []byte("Warning")) {
+	printed, err := command.CombinedOutput()
+	if err != nil || bytes.Contains(printed, []byte("Warning")) {
 		c.t.Fatalf("deploy: %v\n%s", err, printed)
 	}
+	return string(printed)
 }
 
 // call sends a body, as a patch if the method is PATCH, and decodes the reply. Either may be nil.

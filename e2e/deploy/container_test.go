@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -83,6 +84,9 @@ func (p *pod) fill(dir string, volume core.Volume) error {
 		object.Data = object.BinaryData
 	case volume.Secret != nil:
 		err, mode = p.fetch("secrets", volume.Secret.SecretName, volume.Secret.Optional, &object), os.FileMode(*volume.Secret.DefaultMode)
+		if items := volume.Secret.Items; len(items) > 0 {
+			maps.DeleteFunc(object.Data, func(key string, _ []byte) bool { return !slices.Contains(items, core.KeyToPath{Key: key, Path: key}) })
+		}
 	}
 	for name, data := range object.Data {
 		os.Remove(filepath.Join(dir, name))

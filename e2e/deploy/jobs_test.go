@@ -51,7 +51,7 @@ func newScheduling(t *testing.T) *scheduling {
 	s, c := &scheduling{project: p, proxy: p.UsePrivateBigQuery()}, newCluster(t)
 	p.Write("sluice.yaml", strings.Replace(p.Read("sluice.yaml"), "commit_interval: 1s", "commit_interval: 3s", 1))
 	p.Write("deploy/overlay/kustomization.yaml", "resources: [../kubernetes]\nreplicas: [{name: sluice-derive, count: 1}]")
-	c.deploy(p)
+	c.deploy(p, "--allow-service-account=team-a")
 	p.Up("--only", "load,ingest")
 	s.click(2001)
 	s.kubelet = c.startKubelet(func(pod core.Pod) bool {
@@ -271,7 +271,7 @@ func (s *scheduling) testStuckJob(t *testing.T) {
 	s.project.Write("models/team/stuck.yaml", "schedule: '@yearly'\nquery: SELECT COUNT(*) AS clicks FROM events.clicks")
 	s.project.Write("models/team/stuck_briefly.yaml", "schedule: '@yearly'\ntimeout: 2s\nquery: SELECT COUNT(*) AS clicks FROM events.clicks")
 	s.project.Configure("derive: {workers: 1}")
-	s.deploy(s.project)
+	s.deploy(s.project, "--allow-service-account=team-a")
 	eventually(t, func() error {
 		if status := s.project.Run("status"); !strings.Contains(status, "took longer than its timeout of 2s") || len(s.active("team.stuck")) == 0 {
 			return errors.New(status)

@@ -28,6 +28,8 @@ const (
 	modelLabel           = "sluice/model"
 	modelAnnotation      = "sluice/model"
 	definitionAnnotation = "sluice/definition"
+	// accountsAnnotation lists, on the template, the other service accounts that models may run as.
+	accountsAnnotation = "sluice/service-accounts"
 
 	// defaultTimeout is as long as BigQuery lets a query run. It also ends a Job whose pod never starts.
 	defaultTimeout = 6 * time.Hour
@@ -47,6 +49,15 @@ func stem(m *model.Model) string {
 func number(job batch.Job) int {
 	n, _ := strconv.Atoi(job.Name[strings.LastIndex(job.Name, "-")+1:]) // a Job that was made by hand counts as the oldest
 	return n
+}
+
+// checkAccount goes by the template, which the scheduler cannot change, and not by the project that it was given.
+func checkAccount(m *model.Model, template core.PodTemplate) error {
+	name, allowed := m.Spec.Pod.ServiceAccount, strings.Split(template.Annotations[accountsAnnotation], ",")
+	if name == "" || name == "sluice" || name == template.Template.Spec.ServiceAccountName || slices.Contains(allowed, name) {
+		return nil
+	}
+	return fmt.Errorf("models may not run as the service account %s; if they should, deploy with --allow-service-account %[1]s", name)
 }
 
 // newJob makes a model's nth Job. Kubernetes does not retry it: the scheduler logs the failure and backs off.

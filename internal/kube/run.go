@@ -89,6 +89,9 @@ func (j *Jobs) create(ctx context.Context, m *model.Model, n int) (name string, 
 	if err := j.core.Get().Namespace(j.namespace).Resource("podtemplates").Name(templateName).Do(ctx).Into(&template); err != nil {
 		return "", fmt.Errorf("read the jobs' template, which `sluice deploy kubernetes` writes: %w", err)
 	}
+	if err := checkAccount(m, template); err != nil {
+		return "", err
+	}
 	job, err := newJob(m, n, template.Template)
 	if err != nil {
 		return "", err

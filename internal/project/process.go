@@ -6,7 +6,10 @@ import (
 	"net"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
+
+	"example.com/sluice/internal/fault"
 )
 
 // ListenAddress returns the address to listen at. It refuses settings that would serve the network unprotected.
@@ -22,6 +25,13 @@ func (c Config) ListenAddress() (*net.TCPAddr, error) {
 		return nil, errors.New("the server speaks TLS, so the URL that the message service advertises must begin with https://")
 	}
 	return at, nil
+}
+
+// UnsetExcept is Unset without the faults of some settings, such as store.password.
+func (p *Project) UnsetExcept(settings []string) fault.List {
+	return slices.DeleteFunc(slices.Clone(p.Unset), func(f fault.Fault) bool {
+		return slices.ContainsFunc(settings, func(path string) bool { return p.origin.Places[path] == f.Position })
+	})
 }
 
 // HostNames lists the names that the settings give the server.

@@ -50,15 +50,13 @@ spec:
           lifecycle:
             # Services go on sending a pod requests for a moment after it is told to stop.
             preStop: {sleep: {seconds: 5}}
-          resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
+          resources: {requests: {cpu: 100m, memory: 512Mi, ephemeral-storage: 1Gi}, limits: {memory: 2Gi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: project, mountPath: /project}
-            - {name: files, mountPath: /project/secrets, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: project, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
         - {name: archive, configMap: {name: sluice-project}}
-        - {name: files, secret: {secretName: sluice-files, optional: true, defaultMode: 288}} # 0440

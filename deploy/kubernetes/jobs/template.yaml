@@ -31,11 +31,13 @@ template:
         image: sluice
         args: [deploy, work, --log-json, --verbose]
         workingDir: /project
-        resources: {requests: {cpu: 250m, memory: 1Gi}, limits: {memory: 1Gi}}
+        resources: {requests: {cpu: 250m, memory: 1Gi, ephemeral-storage: 1Gi}, limits: {memory: 1Gi}}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
         terminationMessagePolicy: FallbackToLogsOnError
         volumeMounts:
           - {name: project, mountPath: /project}
+          - {name: tmp, mountPath: /tmp}
     volumes:
+      - {name: tmp, emptyDir: {}}
       - {name: project, emptyDir: {}}
       - {name: archive, configMap: {name: sluice-project}}

@@ -96,7 +96,7 @@ func Up(ctx context.Context, options UpOptions) (err error) {
 // load reads the project, with a fault for each variable that the roles need and the environment lacks.
 func (o UpOptions) load() (*project.Project, fault.List) {
 	p, faults := project.Load(o.Dir)
-	faults = slices.Concat(faults, p.Unset, p.Security.Unset)
+	faults = slices.Concat(faults, p.UnsetExcept(o.Roles.SpareSecrets()), p.Security.Unset)
 	p.Listen = cmp.Or(o.Listen, p.Listen)
 	if p.Messages != nil {
 		p.Messages.Advertise = cmp.Or(o.Advertise, p.Messages.Advertise)

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -61,8 +59,8 @@ func (c *cli) deployKubernetes() *cobra.Command {
 			if len(manifests.Variables) > 0 {
 				c.note(fmt.Sprintf("the pods wait for the Secret sluice in namespace %s, with the keys %s", cluster.Namespace, strings.Join(manifests.Variables, ", ")))
 			}
-			if manifests.SecretFiles {
-				c.note("they also need the Secret sluice-files, with the files of secrets/")
+			if len(manifests.SecretFiles) > 0 {
+				c.note("they also need the Secret sluice-files, with the files " + strings.Join(manifests.SecretFiles, ", "))
 			}
 			if dir = deployment.Outermost(dir); !apply {
 				c.note("to apply it: kubectl apply --server-side --force-conflicts -k " + dir)
@@ -74,23 +72,11 @@ func (c *cli) deployKubernetes() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&cluster.Image, "image", "", "the `image` that was built from Sluice's Dockerfile")
 	flags.StringVar(&cluster.Namespace, "namespace", "sluice", "the `namespace`, which is for this project alone")
+	flags.StringSliceVar(&cluster.ServiceAccounts, "allow-service-account", nil, "let models run as the service account of this `name`; repeat it for more")
 	flags.StringVar(&out, "out", "", "write to this `folder` instead of deploy/kubernetes in the project's")
-	flags.BoolVar(&apply, "apply", false, "then apply it, or the folder overlay beside it, in kubectl's current context")
+	flags.BoolVar(&apply, "apply", false, "then apply it, or the folder overlay beside it, in kubectl's current context, and remove what it no longer has")
 	_ = command.MarkFlagRequired("image") // the flag exists
 	return command
-}
-
-// apply is done by the server, since a large project would not fit in the annotation that kubectl otherwise keeps.
-func (c *cli) apply(ctx context.Context, dir string) error {
-	kubectl := exec.CommandContext(ctx, "kubectl", "apply", "--server-side", "--force-conflicts", "--kustomize="+dir)
-	kubectl.Stdout, kubectl.Stderr = c.out, c.errOut
-	switch err := kubectl.Run(); {
-	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("--apply needs kubectl, which is not on the PATH")
-	case err != nil:
-		return fmt.Errorf("kubectl apply: %w", err)
-	}
-	return nil
 }
 
 func (c *cli) deployAirflow() *cobra.Command {

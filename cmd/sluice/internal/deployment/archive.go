@@ -34,12 +34,24 @@ func pack(project Files) ([]byte, error) {
 		return nil, err
 	}
 	if packed.Len() > maxArchiveBytes {
-		return nil, fmt.Errorf("the project's files compress to %d bytes, and a ConfigMap takes %d; split the project", packed.Len(), maxArchiveBytes)
+		return nil, tooLarge(project, packed.Len())
 	}
 	return packed.Bytes(), nil
 }
 
-// Unpack writes the files of a project's archive into a folder.
+// tooLarge names the largest seed if that could be the cause, since its rows can be loaded in other ways.
+func tooLarge(project Files, size int) error {
+	remedy, largest := "split the project", size-maxArchiveBytes
+	for _, name := range project.names() {
+		if n := len(project[name]); strings.HasPrefix(name, "seeds/") && n > largest {
+			largest = n
+			remedy = fmt.Sprintf("the largest seed is %s, of %d bytes; publish its rows to a topic, or load them as an external table", name, n)
+		}
+	}
+	return fmt.Errorf("the project's files compress to %d bytes, and a ConfigMap takes %d; %s", size, maxArchiveBytes, remedy)
+}
+
+// Unpack writes the files of a project's archive into a folder. It holds one at a time, since seeds can be large.
 func Unpack(path, dir string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -50,16 +62,20 @@ func Unpack(path, dir string) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
-	project := Files{}
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return project.Write(dir)
-		} else if err == nil {
-			project[header.Name], err = io.ReadAll(archive)
+			return nil
+		}
+		var data []byte
+		if err == nil {
+			data, err = io.ReadAll(archive)
 		}
 		if err != nil {
 			return fmt.Errorf("read %s: %w", path, err)
+		}
+		if err := (Files{header.Name: data}).Write(dir); err != nil {
+			return err
 		}
 	}
 }

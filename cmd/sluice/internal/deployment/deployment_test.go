@@ -39,6 +39,10 @@ func TestWhatPodsCannotRunIsRefused(t *testing.T) {
 		shared + "# was postgres://u:hunter2@db/a":                                        "sluice.yaml:4:1: this comment holds a password",
 		shared + "messages: {advertise: 'http://${POD_IP}:7420'}":                         "remove messages.advertise",
 		"security: {tls: {cert_file: a, key_file: b}}\nmessages:":                         "set security.tls.server_name",
+		shared + "store: {hosts: [s], tls: {ca_file: '${CA}'}}":                           "a variable hides this one",
+		shared + "store: {hosts: [s], tls: {ca_file: 'secrets/${CA}.pem'}}":               "a variable hides this one",
+		shared + "store: {hosts: [s], tls: {ca_file: '${CA:-secrets/ca.pem}'}}":           "",
+		shared + "store: {hosts: [s], tls: {ca_file: '/etc/ssl/${CA}.pem'}}":              "",
 		shared + "# as in postgres://u:${P}@db/a":                                         "",
 		shared + "sources: {a: {url: 'postgres://u:${P}@db/a'}}":                          "",
 		shared + "store: {hosts: ['${S}'], tls: {ca_file: secrets/ca.pem}}\nmessages:":    "",
@@ -105,6 +109,29 @@ func TestALargeProjectIsPackedWholeOrRefused(t *testing.T) {
 	if _, err := deployment.Kubernetes(files, cluster); err == nil || !strings.Contains(err.Error(), "a ConfigMap takes") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestASeedThatDoesNotFitIsNamed(t *testing.T) {
+	files := withConfig(shared)
+	files["seeds/small.csv"], files["seeds/codes.csv"] = []byte("code\na\n"), []byte("code\n")
+	for range 70_000 {
+		files["seeds/codes.csv"] = fmt.Appendln(files["seeds/codes.csv"], rand.Text())
+	}
+	_, err := deployment.Kubernetes(files, cluster)
+	testenv.WantError(t, err, "a ConfigMap takes", "the largest seed is seeds/codes.csv")
+}
+
+func TestAModelRunsOnlyAsAnAllowedAccount(t *testing.T) {
+	files := withConfig(shared + "runner: '${RUNNER:-local}'")
+	files["models/core/pay.yaml"] = []byte("schedule: '@daily'\nservice_account: finance\nquery: SELECT 1 AS n")
+	allowing := func(names ...string) error {
+		_, err := deployment.Kubernetes(files, deployment.Cluster{Image: "sluice", Namespace: "data", ServiceAccounts: names})
+		return err
+	}
+	testenv.WantError(t, allowing(), "models/core/pay.yaml:2:18", "--allow-service-account finance")
+	testenv.WantError(t, allowing("other"), "--allow-service-account finance")
+	testenv.WantError(t, allowing("finance", "A: b"), `"A: b" is not`)
+	testenv.Must(t, allowing("other", "finance"))
 }
 
 func TestAnOverlayIsAppliedAndNeverOverwritten(t *testing.T) {

@@ -13,12 +13,15 @@ import (
 
 	"example.com/sluice/deploy"
 	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/part"
 	"example.com/sluice/internal/project"
 )
 
 // Cluster says where a project is to run.
 type Cluster struct {
 	Image, Namespace string
+	// ServiceAccounts are those that models may run as, beside the Jobs' own.
+	ServiceAccounts []string
 }
 
 // Manifests is a folder for `kubectl apply -k`, and what it expects to find in the namespace.
@@ -26,9 +29,8 @@ type Manifests struct {
 	Files Files
 	// Roles are those that the project has work for.
 	Roles []string
-	// Variables must be keys of the Secret sluice, and SecretFiles reports a need for the Secret sluice-files.
-	Variables   []string
-	SecretFiles bool
+	// Variables must be keys of the Secret sluice, and SecretFiles of the Secret sluice-files.
+	Variables, SecretFiles []string
 }
 
 // Kubernetes returns the manifests of a valid project, given its files.
@@ -36,7 +38,11 @@ func Kubernetes(files Files, cluster Cluster) (Manifests, error) {
 	p, _ := project.LoadFiles(files) // the caller has reported its faults
 	written := settings(project.WrittenConfig(files))
 	needed := neededRoles(p, written)
-	if err := errors.Join(cluster.check(), written.vet(files).Err(), checkShared(p, written, needed)); err != nil {
+	err := errors.Join(cluster.check(), written.vet(files).Err(), checkShared(p, written, needed))
+	if runsJobs(p, written) {
+		err = errors.Join(err, cluster.checkAccounts(p))
+	}
+	if err != nil {
 		return Manifests{}, err
 	}
 	archive, err := pack(files)
@@ -61,9 +67,7 @@ func Kubernetes(files Files, cluster Cluster) (Manifests, error) {
 		}
 	}
 	slices.Sort(m.Variables)
-	m.SecretFiles = slices.ContainsFunc(written, func(w project.Written) bool {
-		return slices.ContainsFunc(filesOf(w), func(file string) bool { return strings.Contains(file, secretsFolder+"/") })
-	})
+	m.SecretFiles, _ = written.secretFilesOf(part.Console)
 	return m, nil
 }
 

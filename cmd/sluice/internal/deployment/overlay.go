@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"example.com/sluice/internal/part"
 	"example.com/sluice/internal/project"
 )
 
@@ -42,9 +43,13 @@ type (
 		Namespace  string      `json:"namespace"`
 		Resources  []string    `json:"resources"`
 		Components []string    `json:"components,omitempty"`
+		Labels     []labels    `json:"labels"`
 		Images     []image     `json:"images"`
 		ConfigMaps []configMap `json:"configMapGenerator"`
 		Patches    []patch     `json:"patches,omitempty"`
+	}
+	labels struct {
+		Pairs map[string]string `json:"pairs"`
 	}
 	image struct {
 		Name    string `json:"name"`
@@ -66,11 +71,12 @@ type (
 	}
 )
 
-// overlay returns the kustomization, and the service accounts that models name.
+// overlay returns the kustomization, and the service accounts that models may name.
 func overlay(p *project.Project, written settings, needed map[string]bool, cluster Cluster) (text, accounts []byte, err error) {
 	parts := imageSpelling.FindStringSubmatch(cluster.Image)
 	k := kustomization{
 		APIVersion: "kustomize.config.k8s.io/v1beta1", Kind: "Kustomization", Namespace: cluster.Namespace, Resources: []string{"base"},
+		Labels:     []labels{{Pairs: map[string]string{managedByLabel: managedBy}}},
 		Images:     []image{{Name: "sluice", NewName: parts[1], NewTag: parts[2], Digest: parts[3]}},
 		ConfigMaps: []configMap{{Name: "sluice-project", Files: []string{archiveFile}}},
 	}
@@ -78,32 +84,40 @@ func overlay(p *project.Project, written settings, needed map[string]bool, clust
 	for _, role := range slices.Sorted(maps.Keys(needed)) {
 		if !needed[role] {
 			// Leaving it out would leave its pods running, if an earlier version of the project needed it.
-			k.patch(target{Kind: "Deployment", LabelSelector: "app.kubernetes.io/component=" + role}, "- {op: replace, path: /spec/replicas, value: 0}")
+			k.patch(deploymentOf(role), "- {op: replace, path: /spec/replicas, value: 0}")
 		}
 	}
 	if p.Security.TLS != nil {
 		k.patch(target{Kind: "Deployment"}, strings.ReplaceAll(overTLS, "CONTAINER", container))
 	}
-	everywhere := written.without("sources").variables()
-	k.patch(target{Kind: "Deployment"}, addVariables(container+"/env/-", everywhere))
-	// The console's control API runs doctor, verify and teardown, which connect to the sources.
-	sources := written.under("sources").variables()
-	maps.DeleteFunc(sources, func(name string, _ bool) bool { _, has := everywhere[name]; return has })
-	k.patch(target{Kind: "Deployment", LabelSelector: "app.kubernetes.io/component in (capture, console)"}, addVariables(container+"/env/-", sources))
+	for _, role := range part.AllRoles() {
+		own := addVariables(container+"/env/-", written.variablesOf(role)) + addSecretFiles(written.secretFilesOf(role))
+		k.patch(deploymentOf(string(role)), own)
+	}
 
 	accounts = []byte(generated)
-	if p.Runner == project.KubernetesRunner || len(written.under("runner").variables()) > 0 {
+	if runsJobs(p, written) {
 		k.Components = []string{"jobs"}
+		k.patch(target{Kind: "PodTemplate"}, cluster.allowAccounts())
 		const env = "/template/spec/containers/0/env"
 		if adds := addVariables(env+"/-", written.under("warehouse", "dataset_prefix", "derive").variables()); adds != "" {
 			k.patch(target{Kind: "PodTemplate"}, "- {op: add, path: "+env+", value: []}\n"+adds)
 		}
-		if named := modelAccounts(p); named != "" {
-			accounts, k.Resources = append(accounts, named...), append(k.Resources, accountsFile)
+		if allowed := cluster.accounts(); allowed != "" {
+			accounts, k.Resources = append(accounts, allowed...), append(k.Resources, accountsFile)
 		}
 	}
 	text, err = yaml.Marshal(k)
 	return append([]byte(generated), text...), accounts, err
+}
+
+// runsJobs is true too if a variable chooses the runner.
+func runsJobs(p *project.Project, written settings) bool {
+	return p.Runner == project.KubernetesRunner || len(written.under("runner").variables()) > 0
+}
+
+func deploymentOf(role string) target {
+	return target{Kind: "Deployment", LabelSelector: "app.kubernetes.io/component=" + role}
 }
 
 func (k *kustomization) patch(t target, text string) {
@@ -118,24 +132,3 @@ const overTLS = `- {op: test, path: CONTAINER/env/2/name, value: SLUICE_SCHEME}
 - {op: add, path: CONTAINER/livenessProbe/httpGet/scheme, value: HTTPS}
 - {op: add, path: CONTAINER/readinessProbe/httpGet/scheme, value: HTTPS}
 `
-
-// addVariables returns a patch that takes each variable from the Secret sluice. Their names are ASCII words.
-func addVariables(path string, optional map[string]bool) string {
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(optional)) {
-		fmt.Fprintf(&text, "- op: add\n  path: %s\n  value: {name: %q, valueFrom: {secretKeyRef: {name: sluice, key: %[2]q, optional: %t}}}\n", path, name, optional[name])
-	}
-	return text.String()
-}
-
-func modelAccounts(p *project.Project) string {
-	var text strings.Builder
-	seen := map[string]bool{"": true, "default": true, "sluice": true, "sluice-derive": true, "sluice-serving": true}
-	for _, m := range p.Models {
-		if name := m.Pod.ServiceAccount; !seen[name] {
-			seen[name] = true
-			fmt.Fprintf(&text, "---\napiVersion: v1\nkind: ServiceAccount\nmetadata: {name: %q}\nautomountServiceAccountToken: false\n", name)
-		}
-	}
-	return text.String()
-}

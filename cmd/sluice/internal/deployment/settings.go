@@ -8,10 +8,8 @@ import (
 
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/project"
+	"example.com/sluice/internal/project/document"
 )
-
-// secretsFolder is where a pod has the Secret sluice-files, within the project's folder.
-const secretsFolder = "secrets"
 
 // settings are the values of sluice.yaml as written, since a cluster has other variables than the machine that deploys.
 type settings []project.Written
@@ -27,11 +25,6 @@ func (s settings) under(keys ...string) (found settings) {
 }
 
 func (s settings) has(key string) bool { return len(s.under(key)) > 0 }
-
-// without returns the values that are not below a key.
-func (s settings) without(key string) settings {
-	return slices.DeleteFunc(slices.Clone(s), func(w project.Written) bool { return strings.HasPrefix(w.Path, key+".") })
-}
 
 // variables tells, for each variable in use, whether it may be left unset.
 func (s settings) variables() map[string]bool {
@@ -59,6 +52,9 @@ func (s settings) vet(files Files) (faults fault.List) {
 		switch text := strings.TrimSpace(w.Literal); {
 		case w.Path == "messages.advertise":
 			faults.Addf(w.At, "each pod advertises its own address; remove messages.advertise")
+		case strings.HasSuffix(w.Path, "_file") && !namesItsFile(w):
+			faults.Addf(w.At, "a pod gets only the files that its settings name, and a variable hides this one; "+
+				"write %s as %s/NAME, or give that as the variable's default", w.Path, secretsFolder)
 		case text == "":
 		case secretKey.MatchString(w.Path) && (len(w.Variables) == 0 || w.Variables[0].Optional), passwordInURL.MatchString(text):
 			faults.Addf(w.At, "%s holds a secret, which would be copied into a ConfigMap; write ${NAME} with no default, and put NAME in the Secret sluice", w.Path)
@@ -77,6 +73,13 @@ func (s settings) vet(files Files) (faults fault.List) {
 		}
 	}
 	return faults
+}
+
+// namesItsFile reports whether a path is known without the cluster's variables, or else lies outside the project.
+func namesItsFile(w project.Written) bool {
+	required := slices.ContainsFunc(w.Variables, func(v document.Variable) bool { return !v.Optional })
+	_, secret := secretFile(w.Literal)
+	return len(w.Variables) == 0 || !required && secret || path.IsAbs(w.Literal) && !secret
 }
 
 // filesOf returns the paths that a value gives.
