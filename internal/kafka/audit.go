@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/topics"
@@ -48,18 +48,19 @@ func (a Audit) Results() (results []control.Result) {
 // Audit checks the topics that the installation is known to use, and those given. It changes nothing,
 // and passes over a topic that does not exist yet.
 func (c *Cluster) Audit(ctx context.Context, given ...topics.Topic) (Audit, error) {
-	metadata, err := kadm.NewClient(c.client).BrokerMetadata(ctx)
+	brokers, err := c.brokers(ctx)
 	if err != nil {
-		return Audit{}, c.unreachable(err)
+		return Audit{}, err
 	}
 	inUse, err := c.topicsInUse(ctx, given)
 	if err != nil {
 		return Audit{}, err
 	}
-	audit := Audit{Replicas: min(len(metadata.Brokers), durableReplicas)}
+	audit := Audit{Replicas: min(len(brokers), durableReplicas)}
 	for _, name := range slices.Sorted(maps.Keys(inUse)) {
 		found, err := c.layout(ctx, name)
-		if errors.Is(err, ErrNoTopic) {
+		// CheckAccess reports a topic that is needed and denied. One that the project has dropped may have lost its ACLs.
+		if errors.Is(err, ErrNoTopic) || errors.Is(err, kerr.TopicAuthorizationFailed) {
 			continue
 		}
 		var has settings

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,7 +18,7 @@ const (
 
 // create makes a topic unless someone else just has, and waits until it can be used.
 func (c *Cluster) create(ctx context.Context, t topics.Topic) (layout, error) {
-	err := retry(ctx, func() error { return c.createDurably(ctx, t) })
+	err := retry(ctx, func() error { return c.createDurably(ctx, t, false) })
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return layout{}, err
 	}
@@ -37,32 +36,18 @@ func (c *Cluster) create(ctx context.Context, t topics.Topic) (layout, error) {
 	return found, err
 }
 
-func (c *Cluster) createDurably(ctx context.Context, t topics.Topic) error {
+// createDurably makes a topic with the best settings that the cluster allows, or with dryRun only asks if it could.
+func (c *Cluster) createDurably(ctx context.Context, t topics.Topic, dryRun bool) error {
 	replicas, defaults, err := c.rehearse(ctx, t)
 	if err != nil {
 		return err
 	}
-	wanted := retentionSettings(t)
-	wanted[cleanupPolicy] = "delete"
-	wanted[maxMessageBytes] = fmt.Sprint(maxBatchBytes)
-	wanted[timestampType] = "CreateTime" // a writer goes by the time that it sent, and a replay must see the same
-	wanted[minInSync] = fmt.Sprint(min(max(defaults.number(minInSync), durableInSync), int64(replicas)))
-	wanted[uncleanElection] = "false"
-	if t.Synced {
-		wanted[flushMessages] = "1"
-	}
-	err = c.createWith(ctx, t, replicas, wanted)
-	if !errors.Is(err, kerr.PolicyViolation) && !errors.Is(err, kerr.InvalidConfig) {
-		return err
-	}
-	// A managed cluster may forbid a setting, even at the value that it has anyway.
-	delete(wanted, flushMessages)
-	for _, key := range []string{minInSync, uncleanElection} {
-		if has, reported := defaults[key]; !reported || has.value == wanted[key] {
-			delete(wanted, key)
+	for _, values := range proposals(t, replicas, defaults) {
+		if _, err = c.createWith(ctx, t, replicas, values, dryRun); !refused(err) {
+			break
 		}
 	}
-	return c.createWith(ctx, t, replicas, wanted)
+	return err
 }
 
 // rehearse returns how many replicas a new topic is to have, and the settings that it would get by default.
@@ -70,12 +55,7 @@ func (c *Cluster) createDurably(ctx context.Context, t topics.Topic) error {
 func (c *Cluster) rehearse(ctx context.Context, t topics.Topic) (replicas int16, defaults settings, err error) {
 	const byDefault = -1
 	try := func(replicas int16) (kadm.CreateTopicResponse, error) {
-		tried, err := kadm.NewClient(c.client).ValidateCreateTopics(ctx, t.Partitions, replicas, nil, c.Name(t.Name))
-		if err != nil {
-			return kadm.CreateTopicResponse{}, err
-		}
-		response := tried[c.Name(t.Name)]
-		return response, explain(response.Err, response.ErrMessage)
+		return c.createWith(ctx, t, replicas, nil, true)
 	}
 	// What is wrong with the default shows again below, if it matters.
 	response, err := try(byDefault)
@@ -94,11 +74,20 @@ func (c *Cluster) rehearse(ctx context.Context, t topics.Topic) (replicas int16,
 	return replicas, defaults, err
 }
 
-func (c *Cluster) createWith(ctx context.Context, t topics.Topic, replicas int16, values map[string]string) error {
+func (c *Cluster) createWith(ctx context.Context, t topics.Topic, replicas int16, values map[string]string, dryRun bool,
+) (kadm.CreateTopicResponse, error) {
 	configs := map[string]*string{}
 	for key, value := range values {
 		configs[key] = &value
 	}
-	created, err := kadm.NewClient(c.client).CreateTopic(ctx, t.Partitions, replicas, configs, c.Name(t.Name))
-	return explain(err, created.ErrMessage)
+	create := kadm.NewClient(c.client).CreateTopics
+	if dryRun {
+		create = kadm.NewClient(c.client).ValidateCreateTopics
+	}
+	responses, err := create(ctx, t.Partitions, replicas, configs, c.Name(t.Name))
+	if err != nil {
+		return kadm.CreateTopicResponse{}, err
+	}
+	response := responses[c.Name(t.Name)]
+	return response, explain(response.Err, response.ErrMessage)
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // ErrNoTopic means that a topic does not exist.
@@ -34,6 +32,15 @@ func OffsetAt(offsets []int64, partition int) int64 {
 
 // Extent asks the brokers, never a cache, what a topic holds. A missing topic is ErrNoTopic.
 func (c *Cluster) Extent(ctx context.Context, topic string) (Extent, error) {
+	return c.extent(ctx, topic, layout.partitions)
+}
+
+// PartitionExtent is Extent for one partition, and needs no other's leader. It leaves their offsets at 0.
+func (c *Cluster) PartitionExtent(ctx context.Context, topic string, partition int32) (Extent, error) {
+	return c.extent(ctx, topic, func(layout) []int32 { return []int32{partition} })
+}
+
+func (c *Cluster) extent(ctx context.Context, topic string, choose func(layout) []int32) (Extent, error) {
 	var extent Extent
 	err := retry(ctx, func() error {
 		found, err := c.layout(ctx, topic)
@@ -41,10 +48,11 @@ func (c *Cluster) Extent(ctx context.Context, topic string) (Extent, error) {
 			return err
 		}
 		extent.ID = found.textID()
-		if extent.Start, err = c.listOffsets(ctx, found, earliest, readCommitted); err != nil {
+		partitions := choose(found)
+		if extent.Start, err = listSomeOffsets(ctx, c.client, found, partitions, earliest, readCommitted); err != nil {
 			return err
 		}
-		extent.End, err = c.listOffsets(ctx, found, latest, readCommitted)
+		extent.End, err = listSomeOffsets(ctx, c.client, found, partitions, latest, readCommitted)
 		return err
 	})
 	if err != nil {
@@ -79,13 +87,26 @@ type layout struct {
 
 func (l layout) textID() string { return hex.EncodeToString(l.id[:]) }
 
+func (l layout) partitions() []int32 {
+	all := make([]int32, len(l.leaders))
+	for partition := range all {
+		all[partition] = int32(partition)
+	}
+	return all
+}
+
+func (l layout) leader(partition int32) int32 {
+	if int(partition) >= len(l.leaders) {
+		return -1
+	}
+	return l.leaders[partition]
+}
+
 func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 	found := layout{name: c.Name(topic)}
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &found.name}}
-	response, err := request.RequestWith(ctx, c.client)
+	response, err := c.metadata(ctx, false, found.name)
 	if err != nil {
-		return layout{}, c.unreachable(err)
+		return layout{}, err
 	}
 	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
 		return layout{}, ErrNoTopic
@@ -100,46 +121,4 @@ func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 		}
 	}
 	return found, kerr.ErrorForCode(t.ErrorCode)
-}
-
-// The protocol's names for a partition's ends, and for which records are read.
-const (
-	earliest      = -2
-	latest        = -1
-	readAll       = 0
-	readCommitted = 1
-)
-
-func (c *Cluster) listOffsets(ctx context.Context, l layout, which int64, isolation int8) ([]int64, error) {
-	all := make([]int32, len(l.leaders))
-	for partition := range all {
-		all[partition] = int32(partition)
-	}
-	return listSomeOffsets(ctx, c.client, l, all, which, isolation)
-}
-
-// listSomeOffsets leaves the other partitions' offsets at 0.
-func listSomeOffsets(ctx context.Context, client *kgo.Client, l layout, partitions []int32, which int64, isolation int8) ([]int64, error) {
-	asked := kmsg.ListOffsetsRequestTopic{Topic: l.name}
-	for _, partition := range partitions {
-		p := kmsg.NewListOffsetsRequestTopicPartition()
-		p.Partition, p.Timestamp = partition, which
-		asked.Partitions = append(asked.Partitions, p)
-	}
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel, request.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
-	response, err := request.RequestWith(ctx, client)
-	if err != nil {
-		return nil, err
-	}
-	offsets := make([]int64, len(l.leaders))
-	for _, t := range response.Topics {
-		for _, p := range t.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return nil, err
-			}
-			offsets[p.Partition] = p.Offset
-		}
-	}
-	return offsets, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,33 +19,23 @@ const SessionTimeout = 6 * time.Second
 type Member struct {
 	client  *kgo.Client
 	watcher sync.WaitGroup
-
-	mu    sync.Mutex
-	share Share
-	end   context.CancelFunc
-}
-
-// Share is a member's partitions for a time.
-type Share struct {
-	// Assigned is false until the group has first answered.
-	Assigned   bool
-	Partitions []int32
-	// Lasts ends when the member has another share.
-	Lasts context.Context
+	share   *assignment
 }
 
 // Join enters a group, and keeps trying while it cannot. The label is the name by which Owners reports the member.
 // The caller closes the member.
 func (c *Cluster) Join(group, topic, label string, log *slog.Logger) (*Member, error) {
-	m := &Member{}
-	m.share.Lasts, m.end = context.WithCancel(context.Background())
+	m := &Member{share: newAssignment()}
 	name := c.Name(topic)
-	gain := func(_ context.Context, _ *kgo.Client, given map[string][]int32) { m.change(given[name], nil) }
-	lose := func(_ context.Context, _ *kgo.Client, taken map[string][]int32) { m.change(nil, taken[name]) }
+	gain := func(_ context.Context, _ *kgo.Client, given map[string][]int32) { m.share.gain(given[name]) }
+	revoke := func(_ context.Context, _ *kgo.Client, taken map[string][]int32) { m.share.revoke(taken[name]) }
+	// The hook follows a loss, and knows its cause.
+	lose := func(context.Context, *kgo.Client, map[string][]int32) {}
 	var err error
 	m.client, err = c.Client(kgo.ConsumerGroup(c.Name(group)), kgo.ClientID(label), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(SessionTimeout/12), kgo.RebalanceTimeout(SessionTimeout),
-		kgo.OnPartitionsAssigned(gain), kgo.OnPartitionsRevoked(lose), kgo.OnPartitionsLost(lose), kgo.ConsumeTopics(name))
+		kgo.OnPartitionsAssigned(gain), kgo.OnPartitionsRevoked(revoke), kgo.OnPartitionsLost(lose), kgo.WithHooks(m.share),
+		kgo.ConsumeTopics(name))
 	if err != nil {
 		return nil, err
 	}
@@ -89,25 +78,8 @@ func (c *Cluster) Owners(ctx context.Context, group, topic string, partitions in
 	return labels, nil
 }
 
-func (m *Member) change(gained, lost []int32) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	next := slices.DeleteFunc(slices.Concat(m.share.Partitions, gained), func(p int32) bool { return slices.Contains(lost, p) })
-	slices.Sort(next)
-	if next = slices.Compact(next); m.share.Assigned && slices.Equal(next, m.share.Partitions) {
-		return
-	}
-	m.end()
-	m.share = Share{Assigned: true, Partitions: next}
-	m.share.Lasts, m.end = context.WithCancel(context.Background())
-}
-
 // Share returns what the member has now.
-func (m *Member) Share() Share {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.share
-}
+func (m *Member) Share() Share { return m.share.current() }
 
 // Close leaves the group, so that the others take over at once.
 func (m *Member) Close() {
@@ -116,4 +88,5 @@ func (m *Member) Close() {
 	_ = m.client.LeaveGroupContext(patient) // the group drops a silent member in any case
 	m.client.Close()
 	m.watcher.Wait()
+	m.share.close()
 }

@@ -46,9 +46,19 @@ func (c *Cluster) recognize(ctx context.Context, t topics.Topic, found layout, h
 	return entry, c.record(ctx, entry)
 }
 
-// marked reports whether some Sluice has set the topic up: no one else picks this size.
+// marked reports whether some Sluice has set the topic up: no one else picks these sizes.
 func (s settings) marked() bool {
-	return s[maxMessageBytes].own && s.number(maxMessageBytes) == maxBatchBytes
+	return s[maxMessageBytes].own && slices.Contains(batchSizes, s.number(maxMessageBytes))
+}
+
+// nearestMark returns the largest of Sluice's sizes that a topic's own setting shows the cluster to allow, or else the first.
+func (s settings) nearestMark() int64 {
+	for _, size := range batchSizes {
+		if s[maxMessageBytes].own && size <= s.number(maxMessageBytes) {
+			return size
+		}
+	}
+	return maxBatchBytes
 }
 
 // setBeforeLedger reports whether the topic has the settings that releases with no ledger gave each, whatever their values.
@@ -93,7 +103,7 @@ func (c *Cluster) checkUnused(ctx context.Context, t topics.Topic, has settings)
 	}
 	if slices.Max(written) > 0 {
 		return fmt.Errorf("it holds records, and Sluice did not create it; set a topic_prefix in sluice.yaml, or, "+
-			"if it is Sluice's own and was restored, run `%s`", c.alterCommand(t.Name, []string{fmt.Sprint(maxMessageBytes, "=", maxBatchBytes)}))
+			"if it is Sluice's own and was restored, run `%s`", c.alterCommand(t.Name, []string{fmt.Sprint(maxMessageBytes, "=", has.nearestMark())}))
 	}
 	if mends := has.losses(t.Retention == 0); len(mends) > 0 {
 		return fmt.Errorf("it would drop records that are needed, and Sluice did not create it; set a topic_prefix in sluice.yaml, or, "+

@@ -72,8 +72,7 @@ func (s *scan) advance(ctx context.Context) ([]*kgo.Record, error) {
 		return nil, err
 	}
 	if len(parts) == 0 || parts[0].next <= s.From {
-		// A new leader's end can trail the old one's for a moment.
-		return nil, fmt.Errorf("%w: %w", &GapError{Topic: s.layout.name, Partition: s.Partition, Offset: s.From}, kerr.OffsetNotAvailable)
+		return nil, s.explainEmpty(ctx)
 	}
 	records := parts[0].records
 	if i := slices.IndexFunc(records, func(r *kgo.Record) bool { return r.Offset == s.Last.Offset }); i >= 0 {
@@ -85,4 +84,19 @@ func (s *scan) advance(ctx context.Context) ([]*kgo.Record, error) {
 		s.After = MarkOf(records[len(records)-1])
 	}
 	return records, nil
+}
+
+// explainEmpty returns an error, which retry repeats, for a fetch that brought nothing. It is a gap only if the log ends too soon.
+func (s *scan) explainEmpty(ctx context.Context) error {
+	found := *s.layout
+	end, err := listOffset(ctx, s.cluster.client, found, s.Partition, latest)
+	switch {
+	case err != nil:
+		s.layout = nil
+		return err
+	case end <= s.From: // a new leader's end can trail the old one's for a moment
+		return fmt.Errorf("%w: %w", &GapError{Topic: found.name, Partition: s.Partition, Offset: s.From}, kerr.OffsetNotAvailable)
+	}
+	return fmt.Errorf("partition %d has offset %d, but the broker holds it back, as under a quota or behind an open transaction: %w",
+		s.Partition, s.From, kerr.OffsetNotAvailable)
 }

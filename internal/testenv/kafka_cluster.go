@@ -27,11 +27,26 @@ type KafkaCluster struct {
 // PrivateKafka starts an empty cluster that ends with the test. The properties override the shared broker's.
 func PrivateKafka(t testing.TB, brokers int, properties string) *KafkaCluster {
 	t.Helper()
+	return startKafka(t, brokers, "", properties)
+}
+
+// AuthorizingKafka starts one broker that enforces ACLs. Whoever connects to its Brokers may do anything. At the returned
+// address a client logs in by PLAIN, with no TLS, as the User of KafkaSecured, who starts with no rights.
+func AuthorizingKafka(t testing.TB) (c *KafkaCluster, login string) {
+	t.Helper()
+	login = "127.0.0.1:" + FreePort(t)
+	return startKafka(t, 1, ",SASL://"+login, `listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS`), login
+}
+
+func startKafka(t testing.TB, brokers int, moreListeners, properties string) *KafkaCluster {
+	t.Helper()
 	Kafka(t) // whose jars it uses
 	c, controller := &KafkaCluster{running: make([]*exec.Cmd, brokers)}, FreePort(t)
 	for i := range brokers {
 		folder, port := t.TempDir(), FreePort(t)
-		roles, listeners := "broker", "PLAINTEXT://127.0.0.1:"+port
+		roles, listeners := "broker", "PLAINTEXT://127.0.0.1:"+port+moreListeners
 		if i == 0 {
 			roles, listeners = "broker,controller", listeners+",CONTROLLER://127.0.0.1:"+controller
 		}
@@ -99,6 +114,14 @@ func (c *KafkaCluster) Stop(t testing.TB) {
 	Must(t, c.running[last].Process.Signal(syscall.SIGTERM))
 	_ = c.running[last].Wait() // which reports the signal
 	c.await(t, last)
+}
+
+// Kill ends the last broker at once. The cluster finds out when the broker's session times out.
+func (c *KafkaCluster) Kill(t testing.TB) {
+	t.Helper()
+	last := c.running[len(c.running)-1]
+	Must(t, last.Process.Kill())
+	_ = last.Wait() // which reports the signal
 }
 
 // Start brings the last broker back, with its data.

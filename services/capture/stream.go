@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/change"
-	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/table"
 )
@@ -172,8 +171,9 @@ const headerRoom = 16 << 10
 func (s *session) send(t *captured, encoder *change.Encoder, c change.Change) error {
 	c.Epoch = s.at.Epoch
 	record, err := encoder.Encode(c)
-	if err == nil && len(record.Key)+len(record.Value) > kafka.MaxRecordBytes-headerRoom {
-		err = fmt.Errorf("it takes %d bytes, and a record holds under %d", len(record.Value), kafka.MaxRecordBytes)
+	limit := s.Kafka.RecordLimit(t.state.Topic)
+	if err == nil && len(record.Key)+len(record.Value) > limit-headerRoom {
+		err = fmt.Errorf("it takes %d bytes, and a record holds under %d", len(record.Value), limit)
 	}
 	if err != nil {
 		row := "a row"

@@ -59,6 +59,9 @@ func (r *replay) republish(ctx context.Context, page []*attempt) error {
 	if len(records) == 0 {
 		return nil
 	}
+	if err := r.Kafka.Measure(ctx, topics.MessageLog.Name()); err != nil {
+		return err
+	}
 	producer, err := r.Kafka.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.RecordDeliveryTimeout(republishTimeout))
 	if err != nil {
 		return err
