@@ -138,7 +138,7 @@ func (sh *shard) apply(ctx context.Context, records []*kgo.Record) error {
 	for i, r := range results {
 		sorted[i] = r.record
 	}
-	return sh.results.send(ctx, sorted)
+	return sh.results.send(ctx, sorted, sh.at)
 }
 
 // interpret moves the position past a record. The step has no op if the record changes no message.
@@ -160,7 +160,7 @@ func (sh *shard) interpret(ctx context.Context, r *kgo.Record) (s step, refused,
 		at.Held = false
 	}
 	if l.owned { // another publisher's clock could be anywhere
-		at.Stamp = max(at.Stamp, r.Timestamp.UnixMilli()*1000)
+		at.Stamp = max(at.Stamp, l.millis*1000)
 	}
 	if l.marker != "" {
 		return s, nil, nil

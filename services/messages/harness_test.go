@@ -71,7 +71,7 @@ func newSite(t *testing.T, real bool) *site {
 	return newSiteOn(t, kafkatest.Embedded(t), real)
 }
 
-func newSiteOn(t *testing.T, cluster *kafka.Cluster, real bool) *site {
+func newSiteOn(t *testing.T, cluster *kafka.Cluster, real bool, options ...func(*site)) *site {
 	s := &site{T: t, store: &hooked{}}
 	s.config = messages.Config{Kafka: cluster, Partitions: 2, Registry: avrotest.NewRegistry(), Logger: testenv.Logger(t)}
 	s.config.Store = func(context.Context) (chat.Store, error) { return s.store, nil }
@@ -90,6 +90,9 @@ func newSiteOn(t *testing.T, cluster *kafka.Cluster, real bool) *site {
 	s.publisher = kafkatest.Client(t, s.config.Kafka, kgo.DefaultProduceTopic(s.config.Kafka.Name(topics.MessageLog.Name())))
 	s.encoder, err = avro.NewEncoder(t.Context(), s.config.Registry, "published", schemas.MessageWrite, avro.AnyChange)
 	s.must(err)
+	for _, option := range options {
+		option(s)
+	}
 	s.restart()
 	t.Cleanup(func() { s.stop() })
 	return s

@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -116,7 +117,9 @@ func Open(ctx context.Context, cfg Config) (s *Service, err error) {
 		s.codec, err = newCodec(ctx, cfg)
 	}
 	if err == nil {
-		s.producer, err = cfg.Kafka.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.RecordDeliveryTimeout(Timeout))
+		s.producer, err = cfg.Kafka.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.RecordDeliveryTimeout(appendTimeout),
+			// Each shard bounds its own records. Those that wait for a dead broker would use up a bound on all.
+			kgo.MaxBufferedBytes(0), kgo.MaxBufferedRecords(math.MaxInt32))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the message service: %w", err)
@@ -133,6 +136,11 @@ func (s *Service) Close() {
 // Run serves this instance's share of the shards until ctx ends, and then hands them over and returns nil.
 // A shard that fails starts again, and holds up no other.
 func (s *Service) Run(ctx context.Context) error {
+	leaders, err := s.Kafka.Leaders(topics.MessageLog.Name())
+	if err != nil {
+		return err
+	}
+	defer leaders.Close()
 	share := func() kafka.Share { return kafka.Share{Partitions: s.partitions(), Lasts: ctx} }
 	if s.Group != "" {
 		member, err := s.Kafka.Join(s.group(), topics.MessageLog.Name(), s.Advertise, s.Logger)
@@ -144,7 +152,7 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
-	running.Go(func() { s.watch(watching) })
+	running.Go(func() { s.watch(watching, leaders) })
 	running.Go(func() { s.followStages(watching) })
 	keepers := map[int32]*keeper{}
 	for ctx.Err() == nil {

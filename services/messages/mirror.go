@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -35,14 +34,6 @@ type mirror struct {
 	failure atomic.Pointer[error]
 }
 
-// mirrorRecord has some writes, or else a checkpoint.
-type mirrorRecord struct {
-	Format     int          `json:"format"`
-	Writes     *chat.Writes `json:"writes,omitempty"`
-	Checkpoint string       `json:"checkpoint,omitempty"`
-	Stamp      int64        `json:"stamp,omitempty"`
-}
-
 func (m *mirror) reach(end int64) int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -56,13 +47,10 @@ func (m *mirror) reach(end int64) int64 {
 	return m.end
 }
 
-func (m *mirror) append(ctx context.Context, all ...mirrorRecord) (err error) {
-	records := make([]*kgo.Record, len(all))
-	for i, record := range all {
-		record.Format, records[i] = format, &kgo.Record{Topic: m.shard.Kafka.Name(topics.Mirror.Name()), Partition: m.shard.partition}
-		if records[i].Value, err = json.Marshal(record); err != nil {
-			return err
-		}
+func (m *mirror) append(ctx context.Context, values ...[]byte) (err error) {
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = &kgo.Record{Topic: m.shard.Kafka.Name(topics.Mirror.Name()), Partition: m.shard.partition, Value: value}
 	}
 	if err = m.shard.append(ctx, records...); err == nil {
 		m.reach(records[len(records)-1].Offset + 1)
@@ -72,13 +60,11 @@ func (m *mirror) append(ctx context.Context, all ...mirrorRecord) (err error) {
 
 func (m *mirror) Write(ctx context.Context, w chat.Writes) error {
 	w.Made = time.Now().UnixMicro()
-	first := w
-	first.Messages = w.Messages[:min(len(w.Messages), MaxPage)] // so that a record is never too large
-	records := []mirrorRecord{{Writes: &first}}
-	for more := range slices.Chunk(w.Messages[len(first.Messages):], MaxPage) {
-		records = append(records, mirrorRecord{Writes: &chat.Writes{Channel: w.Channel, Messages: more}})
+	records, err := mirrorRecords(w, m.shard.Kafka.RecordLimit(topics.Mirror.Name()))
+	if err == nil {
+		err = m.append(ctx, records...)
 	}
-	if err := m.append(ctx, records...); err != nil {
+	if err != nil {
 		return err
 	}
 	return m.Movable.Write(ctx, w)
@@ -86,7 +72,10 @@ func (m *mirror) Write(ctx context.Context, w chat.Writes) error {
 
 // SaveCheckpoint is called while no write is under way.
 func (m *mirror) SaveCheckpoint(ctx context.Context, shard int32, text string, stamp int64) error {
-	err := m.append(ctx, mirrorRecord{Checkpoint: text, Stamp: stamp})
+	value, err := json.Marshal(mirrorRecord{Format: format, Checkpoint: text, Stamp: stamp})
+	if err == nil {
+		err = m.append(ctx, value)
+	}
 	if err == nil {
 		err = m.Movable.SaveCheckpoint(ctx, shard, text, stamp)
 	}
@@ -117,7 +106,7 @@ func (m *mirror) offsetOf(ctx context.Context, store chat.Movable) (int64, error
 
 // drain gives the primary all that the partition has.
 func (m *mirror) drain(ctx context.Context) error {
-	extent, err := m.shard.Kafka.Extent(ctx, topics.Mirror.Name())
+	extent, err := m.shard.Kafka.PartitionExtent(ctx, topics.Mirror.Name(), m.shard.partition)
 	if err != nil {
 		return err
 	}

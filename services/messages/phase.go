@@ -165,7 +165,10 @@ func (sh *shard) openStore(ctx context.Context) (err error) {
 		err = fmt.Errorf("the messages have moved, so store must name their new cluster: %w", err)
 	} else if store = movable; err == nil && sh.stage.Phase.Mirrored() {
 		sh.mirror = &mirror{Movable: movable, shard: sh, appended: make(chan struct{}, 1)}
-		store, err = sh.mirror, sh.mirror.drain(ctx)
+		store = sh.mirror
+		if err = sh.Kafka.Measure(ctx, topics.Mirror.Name()); err == nil {
+			err = sh.mirror.drain(ctx)
+		}
 	}
 	sh.store = counted{store, &sh.traffic}
 	return err

@@ -28,6 +28,8 @@ const (
 	formatHeader = "sluice.format"
 	// epochHeader gives the offset of the owner's claim, plus one.
 	epochHeader = "sluice.epoch"
+	// timeHeader gives the record's time in milliseconds. Brokers may replace the record's own, and a replay must see what the owner saw.
+	timeHeader = "sluice.time"
 	// markerHeader is on a record with no key or value, and is claimMarker or releaseMarker.
 	markerHeader = "sluice.marker"
 
@@ -92,6 +94,9 @@ func (w write) checkPublished(partition, partitions int32, now time.Time) error 
 }
 
 type codec struct {
+	// resultsLimit is the most that a result may take.
+	resultsLimit int
+
 	log, results           *avro.Encoder
 	decoder                *avro.Decoder
 	logTopic, resultsTopic string
@@ -99,6 +104,7 @@ type codec struct {
 
 func newCodec(ctx context.Context, cfg Config) (c *codec, err error) {
 	c = &codec{decoder: avro.NewDecoder(cfg.Registry), logTopic: cfg.Kafka.Name(topics.MessageLog.Name()), resultsTopic: cfg.Kafka.Name(topics.MessageResults.Name())}
+	c.resultsLimit = cfg.Kafka.RecordLimit(topics.MessageResults.Name())
 	if c.log, err = avro.NewEncoder(ctx, cfg.Registry, avro.ValueSubject(c.logTopic), schemas.MessageWrite, avro.Compatible); err != nil {
 		return nil, err
 	}
@@ -112,7 +118,10 @@ func number(key string, n int64) kgo.RecordHeader {
 
 // owned returns a record of the log that has only an owner's headers.
 func (c *codec) owned(partition int32, epoch int64) *kgo.Record {
-	return &kgo.Record{Topic: c.logTopic, Partition: partition, Headers: []kgo.RecordHeader{number(formatHeader, format), number(epochHeader, epoch)}}
+	now := time.Now()
+	return &kgo.Record{Topic: c.logTopic, Partition: partition, Timestamp: now, Headers: []kgo.RecordHeader{
+		number(formatHeader, format), number(epochHeader, epoch), number(timeHeader, now.UnixMilli()),
+	}}
 }
 
 func timestamp(micros int64) table.Value {
@@ -162,16 +171,22 @@ type label struct {
 	owned  bool
 	epoch  int64
 	marker string
+	millis int64
 }
 
 func labelOf(r *kgo.Record) (l label, err error) {
 	version := 0
+	l.millis = r.Timestamp.UnixMilli() // of a record that has no such header
 	for _, h := range r.Headers {
 		switch h.Key {
 		case formatHeader:
 			version, _ = strconv.Atoi(string(h.Value)) // with a malformed one, the record is another's
 		case epochHeader:
 			l.epoch, _ = strconv.ParseInt(string(h.Value), 10, 64) // and with one of these, void
+		case timeHeader:
+			if millis, err := strconv.ParseInt(string(h.Value), 10, 64); err == nil {
+				l.millis = millis
+			}
 		case markerHeader:
 			l.marker = string(h.Value)
 		}
@@ -203,8 +218,17 @@ func (c *codec) result(partition int32, channel int64, d change) (r *kgo.Record,
 
 // refusal returns the record from which the loader makes a dead letter.
 func (c *codec) refusal(of *kgo.Record, stamp int64, cause error) *kgo.Record {
+	const mostText, headerRoom = 8 << 10, 1 << 10
 	text := fmt.Sprintf("offset %d of topic %s: %v", of.Offset, of.Topic, cause)
-	return &kgo.Record{Topic: c.resultsTopic, Partition: of.Partition, Key: of.Key, Value: of.Value, Headers: []kgo.RecordHeader{
+	text = strings.ToValidUTF8(text[:min(len(text), mostText)], "")
+	key, value := of.Key, of.Value
+	// A record that filled the log's limit leaves no room for its cause, and the shard could never pass it.
+	if room := max(c.resultsLimit-len(text)-headerRoom, 0); len(key)+len(value) > room {
+		key = key[:min(len(key), room/2)]
+		value = value[:min(len(value), room-len(key))]
+		text += "; the letter has only the record's beginning"
+	}
+	return &kgo.Record{Topic: c.resultsTopic, Partition: of.Partition, Key: key, Value: value, Headers: []kgo.RecordHeader{
 		number(chat.SequenceHeader, stamp), {Key: chat.RefusedHeader, Value: []byte(text)},
 	}}
 }

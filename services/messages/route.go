@@ -130,8 +130,12 @@ type owners struct {
 	clients map[string]sluicev1.MessageServiceClient
 }
 
-// ownersAge is how long the group's answer is used.
-const ownersAge = 250 * time.Millisecond
+const (
+	// ownersAge is how long the group's answer is used.
+	ownersAge = 250 * time.Millisecond
+	// ownersTimeout is how long a request waits for a newer one, since the group's coordinator may be dead.
+	ownersTimeout = time.Second
+)
 
 // ownerURLs asks the group in one caller's time, while the others go by the last answer.
 func (s *Service) ownerURLs(ctx context.Context) ([]string, error) {
@@ -149,7 +153,15 @@ func (s *Service) ownerURLs(ctx context.Context) ([]string, error) {
 	if !due {
 		return urls, nil
 	}
+	if urls != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, ownersTimeout)
+		defer cancel()
+	}
 	fresh, err := s.Kafka.Owners(ctx, s.group(), topics.MessageLog.Name(), s.Partitions)
+	if err != nil && urls != nil {
+		return urls, nil // an owner that has moved says so
+	}
 	if err != nil {
 		return nil, err
 	}

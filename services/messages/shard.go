@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -58,9 +59,10 @@ type shard struct {
 	ended chan struct{}
 
 	// The watcher sets these. It has looked at the log before watched, and signals news.
-	watched, lease atomic.Int64
-	replaced       atomic.Bool
-	news           chan struct{}
+	watched  atomic.Pointer[kafka.Cursor]
+	lease    atomic.Int64
+	replaced atomic.Bool
+	news     chan struct{}
 
 	// channels is guarded by the cache's lock, and nil once the shard has ended.
 	channels map[int64]*channel
@@ -72,12 +74,14 @@ const (
 	maxOrders          = 4096
 	listedChannels     = 4096
 	checkpointInterval = time.Second
+	// appendTimeout outlasts Kafka's wait for a replica that has died, since a shard whose append fails stops its reads too.
+	appendTimeout = 45 * time.Second
 )
 
 func (s *Service) newShard(partition int32) *shard {
 	listed, _ := simplelru.NewLRU[int64, int32](listedChannels, nil) // it fails only for a size below one
 	return &shard{
-		Service: s, partition: partition, listed: listed, results: &emitter{client: s.producer}, channels: map[int64]*channel{},
+		Service: s, partition: partition, listed: listed, results: newEmitter(), channels: map[int64]*channel{},
 		orders: make(chan *order, maxOrders), waiting: map[int64]*order{}, ended: make(chan struct{}), news: make(chan struct{}, 1),
 		shadowed: make(chan shadowRead, 16),
 	}
@@ -91,6 +95,11 @@ func (sh *shard) run(ctx context.Context, once bool) (err error) {
 		seat.claimed.CompareAndSwap(sh, nil)
 		sh.cache.drop(sh)
 	}
+	emitting, stopEmitting := context.WithCancel(context.WithoutCancel(ctx))
+	var emitter sync.WaitGroup
+	emitter.Go(func() { sh.results.run(emitting, sh.append) })
+	defer emitter.Wait()
+	defer stopEmitting()
 	defer close(sh.ended)
 	defer stopServing()
 	if err := sh.claim(ctx); err != nil {
@@ -112,6 +121,9 @@ func (sh *shard) run(ctx context.Context, once bool) (err error) {
 		}
 	}
 	stopServing()
+	if lease := time.Duration(sh.lease.Load()); !once && lease != 0 && uptime() > lease+leaseTime {
+		return nil // its broker is away, and a release would only keep the other shards' next owners waiting
+	}
 	return sh.release(work)
 }
 
@@ -169,7 +181,7 @@ func (sh *shard) checkLanding(r *kgo.Record) error {
 }
 
 func (s *Service) append(ctx context.Context, records ...*kgo.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	if err := s.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return fmt.Errorf("write topic %s: %w", records[0].Topic, err)
@@ -179,7 +191,7 @@ func (s *Service) append(ctx context.Context, records ...*kgo.Record) error {
 
 // claim voids all that earlier owners may yet append, waits until none of them answers, and applies the log.
 func (sh *shard) claim(ctx context.Context) error {
-	extent, err := sh.Kafka.Extent(ctx, topics.MessageLog.Name())
+	extent, err := sh.Kafka.PartitionExtent(ctx, topics.MessageLog.Name(), sh.partition)
 	if err == nil {
 		err = sh.load(ctx, extent)
 	}
@@ -191,7 +203,7 @@ func (sh *shard) claim(ctx context.Context) error {
 		return err
 	}
 	sh.epoch = offset + 1
-	sh.watched.Store(offset + 1)
+	sh.watched.Store(&kafka.Cursor{TopicID: extent.ID, Partition: sh.partition, Next: offset + 1})
 	sh.seats[sh.partition].claimed.Store(sh)
 	if free := !sh.at.Held && sh.at.Offset == offset; !free && !sleep(ctx, leaseTime+leaseTime/10) { // clocks' rates differ a little
 		return ctx.Err()
@@ -220,7 +232,7 @@ func (sh *shard) serve(ctx, work context.Context) error {
 			}
 			err = sh.obey(work, batch)
 		case <-sh.news:
-			if err = sh.catchUp(work, sh.watched.Load()); err == nil && sh.replaced.Load() {
+			if err = sh.catchUp(work, sh.watched.Load().Next); err == nil && sh.replaced.Load() {
 				err = errReplaced
 			}
 		case <-ticker.C:
@@ -261,19 +273,18 @@ func (sh *shard) catchUp(ctx context.Context, to int64) error {
 	return nil
 }
 
+// checkpoint saves a position whose results Kafka has, since the next owner sends only those that follow it.
 func (sh *shard) checkpoint(ctx context.Context) error {
-	if sh.at == sh.saved {
-		return nil
+	at, err := sh.results.safe(sh.at)
+	if err != nil || at == sh.saved || at == (position{}) {
+		return err
 	}
-	text, err := json.Marshal(sh.at)
+	text, err := json.Marshal(at)
 	if err == nil {
-		err = sh.results.flush()
-	}
-	if err == nil {
-		err = sh.store.SaveCheckpoint(ctx, sh.partition, string(text), sh.at.Stamp)
+		err = sh.store.SaveCheckpoint(ctx, sh.partition, string(text), at.Stamp)
 	}
 	if err == nil {
-		sh.saved = sh.at
+		sh.saved = at
 	}
 	return err
 }
@@ -283,6 +294,9 @@ func (sh *shard) release(ctx context.Context) error {
 	offset, err := sh.mark(ctx, releaseMarker)
 	if err == nil {
 		err = sh.catchUp(ctx, offset+1)
+	}
+	if err == nil {
+		err = sh.results.flush(ctx)
 	}
 	if err == nil {
 		err = sh.checkpoint(ctx)
