@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -56,22 +57,29 @@ func (s Spec) row() string {
 	if s.Retention > 0 {
 		retention = fmt.Sprintf("%.0f days", s.Retention.Hours()/24)
 	}
-	var more []string
-	for _, operation := range s.Operations() {
-		switch operation {
-		case Delete:
-			more = append(more, "Delete ("+s.Deleter+")")
-		case AlterConfigs:
-			more = append(more, "AlterConfigs")
-		}
-	}
-	if s.Group != "" {
-		more = append(more, "groups `"+s.Group+"*`")
-	}
 	return strings.Join([]string{
 		"| `" + s.join(s.Of) + "`", s.Holds, setting(fmt.Sprint(s.Partitions), s.PartitionsSetting), setting(retention, s.RetentionSetting),
-		strings.Join(s.Writers, ", "), strings.Join(s.Readers, ", "), strings.Join(more, ", ") + " |",
+		strings.Join(s.Writers, ", "), strings.Join(s.Readers, ", ") + " |",
 	}, " | ")
+}
+
+func (s Spec) aclRows() []string {
+	name, pattern := s.join(s.Of), "literal"
+	if parts := strings.Split(name, "."); len(s.Of) > 0 && len(parts) > 1 {
+		name, pattern = cmp.Or(s.Stem, parts[0])+".", "prefixed"
+	}
+	var operations []string
+	for _, operation := range s.Operations() {
+		if operation == Delete {
+			operation += Operation(" (" + s.Deleter + ")")
+		}
+		operations = append(operations, string(operation))
+	}
+	rows := []string{fmt.Sprintf("| topic | `%s` | %s | %s |", name, pattern, strings.Join(operations, ", "))}
+	if s.Group != "" {
+		rows = append(rows, fmt.Sprintf("| group | `%s` | prefixed | Read |", s.Group))
+	}
+	return rows
 }
 
 func TestTheManualListsEveryTopic(t *testing.T) {
@@ -80,8 +88,10 @@ func TestTheManualListsEveryTopic(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, s := range All {
-		if !slices.Contains(strings.Split(string(page), "\n"), s.row()) {
-			t.Errorf("docs/kafka.md lacks the line\n%s", s.row())
+		for _, row := range append(s.aclRows(), s.row()) {
+			if !slices.Contains(strings.Split(string(page), "\n"), row) {
+				t.Errorf("docs/kafka.md lacks the line\n%s", row)
+			}
 		}
 	}
 }

@@ -119,10 +119,7 @@ func (b *Set) ReachKafka(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := cluster.Extent(ctx, "sluice-doctor"); !errors.Is(err, kafka.ErrNoTopic) {
-		return err
-	}
-	return nil
+	return cluster.Reach(ctx)
 }
 
 func (b *Set) openRegistry(ctx context.Context) (avro.Registry, error) {

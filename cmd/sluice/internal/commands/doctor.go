@@ -6,15 +6,11 @@ import (
 	"time"
 
 	"example.com/sluice/internal/avro"
-	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/control"
-	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/lazy"
 	"example.com/sluice/internal/part"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/warehouse"
-	"example.com/sluice/services/capture"
-	"example.com/sluice/topics"
 )
 
 // checkTimeout bounds a look at one back end, and twice that the checks of one subject.
@@ -56,6 +52,7 @@ func (h handlers) doctor(ctx context.Context, _ struct{}, reply control.Reply[co
 	}
 	storeAnswers := answers("store", h.reachStore)
 	if kafkaAnswers && !b.Config.HasBroker() {
+		examine("kafka", h.examineAccess)
 		examine("kafka", h.examineTopics)
 	}
 	if storeAnswers {
@@ -113,37 +110,6 @@ func (h handlers) examineWarehouse(ctx context.Context) (results []control.Resul
 		results = append(results, unreachable("protections", "warehouse", err))
 	}
 	return results
-}
-
-// examineTopics checks that a cluster keeps the records that it has acknowledged.
-func (h handlers) examineTopics(ctx context.Context) []control.Result {
-	audit, err := h.auditTopics(ctx)
-	if err != nil {
-		return []control.Result{capture.FindingOf(control.Failed, kafka.DurabilityCheck, err.Error())}
-	}
-	return audit.Results()
-}
-
-// auditTopics looks at the topics that the project names, and those of its captured tables.
-func (h handlers) auditTopics(ctx context.Context) (kafka.Audit, error) {
-	cluster, err := h.env.Backends.Kafka.Get(ctx)
-	if err != nil {
-		return kafka.Audit{}, err
-	}
-	var named []topics.Topic
-	p := h.env.Project.Current()
-	for _, t := range p.Topics {
-		if t.Foreign == "" {
-			named = append(named, topics.Topic{Name: t.Name, Declared: !t.Own})
-		}
-	}
-	for _, source := range p.Sources {
-		cut, _ := change.LastCut(ctx, cluster, source.Name) // the source's own checks report a failure
-		for _, t := range cut.Tables {
-			named = append(named, topics.Topic{Name: t.Topic})
-		}
-	}
-	return cluster.Audit(ctx, named...)
 }
 
 // checkStore asks how a store keeps its rows. The embedded one has no checks.
