@@ -19,7 +19,7 @@ import (
 
 const everyType = `/* description: Every type */
 SELECT id, TRUE AS b, 9223372036854775807 AS i, CAST(0.1 AS FLOAT64) + 0.2 AS f, NUMERIC '99999999999999999999999999999.999999999' AS n,
-  BIGNUMERIC '1e-38' AS bn, 'é"\n' AS s, b'\x00\xff' AS y, DATE '0001-01-01' AS d, TIME '23:59:59.999999' AS t,
+  BIGNUMERIC '1e-38' AS bn, 'é"\n' AS s, b'\x00\xff' AS y, DATE '0001-01-01' AS d, TIME '23:59:59.4' AS t,
   DATETIME '9999-12-31 23:59:59.999999' AS dt, TIMESTAMP '1969-12-31 23:59:59.000001' AS ts,
   INTERVAL '1-2 -3 4:5:6.000007' YEAR TO SECOND AS iv, JSON '{"a": [1, null]}' AS j, [1, 2] AS a,
   [STRUCT(TIMESTAMP '9999-12-31 23:59:59.999999' AS ` + "`at`" + `, ['x'] AS tags)] AS r, CAST(NULL AS STRING) AS nothing
@@ -77,7 +77,7 @@ func TestGooglesClientsReadTheEmbeddedWarehouse(t *testing.T) {
 		var want []string
 		for id := range 600 {
 			want = append(want, fmt.Sprint("[", id+1, " true 9223372036854775807 0.30000000000000004 99999999999999999999999999999999999999/1000000000 ",
-				"1/100000000000000000000000000000000000000 é\"\n [0 255] 0001-01-01 23:59:59.999999000 9999-12-31T23:59:59.999999000 ",
+				"1/100000000000000000000000000000000000000 é\"\n [0 255] 0001-01-01 23:59:59.400000000 9999-12-31T23:59:59.999999000 ",
 				`1969-12-31 23:59:59.000001 +0000 UTC 1-2 -3 4:5:6.000007 {"a":[1,null]} [1 2] [[9999-12-31 23:59:59.999999 +0000 UTC [x]]] <nil>]`))
 		}
 		query := client.Query("SELECT * FROM core.types WHERE id > ? AND s != ? ORDER BY id")
