@@ -16,7 +16,9 @@ const DefaultListen = "127.0.0.1:7420"
 // of whoever reads it, unless its comment gives one.
 type Config struct {
 	// Listen defaults to DefaultListen.
-	Listen        string
+	Listen string
+	// Memory is the process's budget, in bytes.
+	Memory        int64
 	Security      Security
 	Kafka         Kafka
 	RegistryURL   Secret
@@ -66,6 +68,8 @@ const DefaultDailyBudget = 2 << 40
 type DuckDB struct {
 	// MemoryLimit is in bytes.
 	MemoryLimit int64
+	// QueryTimeout is how long an analyst's query may run without giving a row.
+	QueryTimeout time.Duration
 }
 
 // Source is a database to capture. Its name is its tables' dataset.

@@ -47,6 +47,7 @@ func (p *Project) read(f *document.Fields) {
 
 func (c *Config) read(f *document.Fields, origin model.Origin) {
 	c.Listen = address(f.Get("listen"))
+	c.Memory = byteSize(f.Get("memory"), 512)
 	f.Get("security").Fields(c.Security.read)
 	f.Get("kafka").Fields(c.Kafka.read)
 	f.Get("registry").Fields(func(f *document.Fields) { c.RegistryURL = webURL(f.Get("url")) })
@@ -90,7 +91,10 @@ func (c *Config) read(f *document.Fields, origin model.Origin) {
 func (w *Warehouse) read(f *document.Fields) {
 	w.CommitInterval = duration(f.Get("commit_interval"))
 	w.LogRetention = duration(f.Get("log_retention"))
-	f.Get("duckdb").Fields(func(f *document.Fields) { w.DuckDB.MemoryLimit = byteSize(f.Get("memory_limit"), 64) })
+	f.Get("duckdb").Fields(func(f *document.Fields) {
+		w.DuckDB.MemoryLimit = byteSize(f.Get("memory_limit"), 64)
+		w.DuckDB.QueryTimeout = duration(f.Get("query_timeout"))
+	})
 	if bigQuery := f.Get("bigquery"); f.Has("bigquery") {
 		if f.Has("duckdb") {
 			bigQuery.Faultf("a project has one warehouse; remove bigquery or duckdb")

@@ -181,7 +181,7 @@ func (js *jobs) run(ctx context.Context, j *job, compute computation) (*result, 
 	if err != nil {
 		return nil, err
 	}
-	return spool(js.dir, schema, rows, func(total, more int64) error {
+	return newResult(js.dir, schema, rows, func(total, more int64) error {
 		js.mu.Lock()
 		defer js.mu.Unlock()
 		if js.bytes, j.bytes = js.bytes+more, total; js.bytes > maxKeptBytes {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"example.com/sluice/internal/spool"
 	"example.com/sluice/internal/table"
 )
 
@@ -31,16 +32,13 @@ type result struct {
 	marks []int64
 }
 
-// spool reads rows to their end. Grow is told of each row's size, and may refuse it.
-func spool(dir string, schema table.Schema, rows iter.Seq2[table.Row, error], grow func(total, more int64) error) (_ *result, err error) {
+// newResult reads rows to their end. Grow is told of each row's size, and may refuse it.
+func newResult(dir string, schema table.Schema, rows iter.Seq2[table.Row, error], grow func(total, more int64) error) (_ *result, err error) {
 	r := &result{schema: schema}
-	if r.file, err = os.CreateTemp(dir, "result-"); err != nil {
+	if r.file, err = spool.File(dir); err != nil {
 		return nil, err
 	}
-	if err = os.Remove(r.file.Name()); err == nil {
-		err = r.write(rows, grow)
-	}
-	if err != nil {
+	if err := r.write(rows, grow); err != nil {
 		r.file.Close()
 		return nil, err
 	}

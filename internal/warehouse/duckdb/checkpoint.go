@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"container/list"
 	"context"
 	"math"
 	"os"
@@ -17,9 +18,13 @@ import (
 const (
 	// One is due once the log is half the size of the file, within these bounds. The upper is DuckDB's own.
 	leastLogBytes, mostLogBytes = 1 << 20, 16 << 20
-	// The work under way gets checkpointPatience to end. If it does not, the next try comes after checkpointRetry.
-	checkpointPatience, checkpointRetry = 5 * time.Second, 30 * time.Second
-	wholeGate                           = math.MaxInt32
+	// The work under way gets shortWait to end, or longWait once the log has overdueLogBytes.
+	// Work that has already taken longer is not waited for at all.
+	shortWait, longWait = time.Second, 5 * time.Second
+	overdueLogBytes     = 4 * mostLogBytes
+	// After a try that failed, the next comes so many waits later.
+	retryWaits = 6
+	wholeGate  = math.MaxInt32
 )
 
 type checkpoints struct {
@@ -27,6 +32,32 @@ type checkpoints struct {
 	gate *semaphore.Weighted
 	mu   sync.Mutex
 	next time.Time
+
+	startsMu sync.Mutex
+	// starts has the time at which each of the gate's holders passed it, oldest first.
+	starts list.List
+}
+
+// begin notes a holder of the gate until end is called.
+func (c *checkpoints) begin(now time.Time) (end func()) {
+	c.startsMu.Lock()
+	defer c.startsMu.Unlock()
+	start := c.starts.PushBack(now)
+	return func() {
+		c.startsMu.Lock()
+		defer c.startsMu.Unlock()
+		c.starts.Remove(start)
+	}
+}
+
+// longestHold is for how long the gate's oldest holder has had it.
+func (c *checkpoints) longestHold() time.Duration {
+	c.startsMu.Lock()
+	defer c.startsMu.Unlock()
+	if oldest := c.starts.Front(); oldest != nil {
+		return time.Since(oldest.Value.(time.Time))
+	}
+	return 0
 }
 
 // writing is connected for a use that writes to the file.
@@ -43,12 +74,20 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 		return nil
 	}
 	defer c.mu.Unlock()
-	if time.Now().Before(c.next) || fileSize(path+".wal") < min(max(fileSize(path)/2, leastLogBytes), mostLogBytes) {
+	logBytes := fileSize(path + ".wal")
+	if time.Now().Before(c.next) || logBytes < min(max(fileSize(path)/2, leastLogBytes), mostLogBytes) {
 		return nil
 	}
-	patience, cancel := context.WithTimeout(ctx, checkpointPatience)
+	wait := shortWait
+	if logBytes >= overdueLogBytes {
+		wait = longWait
+	}
+	if c.longestHold() > wait {
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	err := c.gate.Acquire(patience, wholeGate)
+	err := c.gate.Acquire(waiting, wholeGate)
 	if err == nil {
 		defer c.gate.Release(wholeGate)
 		err = w.admitted(func(conn *engine.Conn) error {
@@ -57,7 +96,7 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 		})
 	}
 	if err != nil {
-		c.next = time.Now().Add(checkpointRetry)
+		c.next = time.Now().Add(retryWaits * wait)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func TestTheLogStaysShortWhileTransactionsOverlap(t *testing.T) {
 			}()
 			select {
 			case <-committed:
-			case <-time.After(500 * time.Millisecond):
+			case <-time.After(200 * time.Millisecond):
 			}
 			return err
 		})

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -22,6 +23,10 @@ type Config struct {
 	Path string
 	// MemoryLimit is in bytes; past it, queries spill to disk. 0 leaves DuckDB's default, 80% of the machine's.
 	MemoryLimit int64
+	// MemoryMargin is how far past MemoryLimit the process's memory outside Go may grow before an analyst's query is stopped.
+	MemoryMargin int64
+	// QueryTimeout is how long an analyst's query may run without giving a row. 0 is 30 minutes.
+	QueryTimeout time.Duration
 }
 
 // Warehouse implements warehouse.Warehouse.
@@ -38,6 +43,7 @@ type Warehouse struct {
 	// stages counts the stages opened, to name them.
 	stages      atomic.Int64
 	checkpoints checkpoints
+	watchdog    *watchdog
 
 	life   sync.Mutex
 	closed bool
@@ -50,6 +56,7 @@ type Warehouse struct {
 // Open opens or creates a warehouse.
 func Open(ctx context.Context, config Config) (*Warehouse, error) {
 	w := &Warehouse{config: config, checkpoints: checkpoints{gate: semaphore.NewWeighted(wholeGate)}}
+	w.watchdog = newWatchdog(w.gauges)
 	if err := w.open(ctx); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/sluice/internal/warehouse/duckdb/engine"
 )
@@ -24,6 +25,7 @@ func (w *Warehouse) connected(use func(*engine.Conn) error) error {
 		return err
 	}
 	defer w.checkpoints.gate.Release(1)
+	defer w.checkpoints.begin(time.Now())()
 	return w.admitted(use)
 }
 

@@ -38,6 +38,7 @@ type Options struct {
 // wire opens nothing. The roles are those of `up`, which with untilIdle keeps none of them running.
 func (o Options) wire(p *project.Project, faults fault.List, data folder.Data, roles part.Roles, untilIdle bool) *parts.Env {
 	backends := backend.New(p.Config, o.Dir, data, o.Logger)
+	backends.Memory.LimitHeap()
 	current := live.New(backends, p, faults)
 	backends.Sources = o.Sources
 	backends.Topics = func() []project.Topic { return current.Current().Topics }

@@ -15,6 +15,7 @@ import (
 	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/kafka/embedded"
 	"example.com/sluice/internal/lazy"
+	"example.com/sluice/internal/memory"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/sql/analyze"
@@ -53,10 +54,16 @@ type Set struct {
 	// Topics gives the project's topics as they are now.
 	Topics func() []project.Topic
 
+	// Memory is the process's budget.
+	Memory memory.Budget
+
 	Kafka     *lazy.Value[*kafka.Cluster]
 	Registry  *lazy.Value[avro.Registry]
 	Warehouse *lazy.Value[warehouse.Warehouse]
 	Store     *lazy.Value[store.Features]
+
+	// duckDB is set once Warehouse has opened, if that is embedded.
+	duckDB *duckdb.Warehouse
 
 	mu      sync.Mutex
 	closers []func() error
@@ -65,6 +72,9 @@ type Set struct {
 // New opens nothing yet.
 func New(config project.Config, dir string, data folder.Data, log *slog.Logger) *Set {
 	b := &Set{Config: config, Dir: dir, Data: data, Logger: log}
+	b.Memory = memory.Divide(memory.Settings{
+		Total: config.Memory, Warehouse: config.Warehouse.DuckDB.MemoryLimit, Embedded: !config.OnBigQuery(),
+	})
 	b.Kafka = lazy.New(b.openKafka)
 	b.Registry = lazy.New(b.openRegistry)
 	b.Warehouse = lazy.New(b.openWarehouse)
@@ -141,7 +151,11 @@ func (b *Set) openWarehouse(ctx context.Context) (w warehouse.Warehouse, err err
 	if b.Config.OnBigQuery() {
 		w, err = bigquery.Open(ctx, b.bigQueryConfig())
 	} else {
-		w, err = duckdb.Open(ctx, duckdb.Config{Path: b.Data.Path(WarehouseFile), MemoryLimit: b.Config.Warehouse.DuckDB.MemoryLimit})
+		b.duckDB, err = duckdb.Open(ctx, duckdb.Config{
+			Path: b.Data.Path(WarehouseFile), MemoryLimit: b.Memory.Warehouse, MemoryMargin: b.Memory.Margin,
+			QueryTimeout: b.Config.Warehouse.DuckDB.QueryTimeout,
+		})
+		w = b.duckDB
 	}
 	if err != nil {
 		return nil, err

@@ -23,6 +23,6 @@ func BigQueryAPI(env *parts.Env) *bqapi.Service {
 		vet := func(names []table.Name) error {
 			return load.VetReading(r.Project, r.Catalog, names, false, func(string) {})
 		}
-		return bqapi.Session{Resolver: r.Resolver(ctx), Vet: vet, Read: r.Warehouse.Read}, nil
+		return bqapi.Session{Resolver: r.Resolver(ctx), Vet: vet, Read: env.Backends.Query}, nil
 	}, string(env.Backends.Data))
 }

@@ -91,12 +91,12 @@ func (h handlers) consoleOutbox(ctx context.Context, _ struct{}, _ notes) (map[s
 }
 
 func (h handlers) consoleDownload(ctx context.Context, request console.DownloadRequest, reply control.Reply[[]byte]) error {
-	w, q, err := h.analyze(ctx, request.QueryRequest, reply.Note)
+	_, q, err := h.analyze(ctx, request.QueryRequest, reply.Note)
 	if err != nil {
 		return err
 	}
 	source := func(take func(control.Rows) error) error {
-		return control.Batch(q.Schema, w.Read(ctx, q), take)
+		return control.Batch(q.Schema, h.env.Backends.Query(ctx, q), take)
 	}
 	return console.Download(ctx, request.Format, source, reply)
 }

@@ -15,11 +15,11 @@ import (
 )
 
 func (h handlers) query(ctx context.Context, request control.QueryRequest, reply control.Reply[control.Rows]) error {
-	w, q, err := h.analyze(ctx, request, reply.Note)
+	_, q, err := h.analyze(ctx, request, reply.Note)
 	if err != nil {
 		return err
 	}
-	return control.SendRows(reply, q.Schema, w.Read(ctx, q))
+	return control.SendRows(reply, q.Schema, h.env.Backends.Query(ctx, q))
 }
 
 // analyze refuses a query over a stale table, unless that is allowed.

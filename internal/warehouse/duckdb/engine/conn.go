@@ -60,36 +60,52 @@ func (c *Conn) stream(ctx context.Context, sqlText string, schema table.Schema, 
 			c.noteRead()
 			return nil
 		}
-		rows, err := readChunk(chunk, schema)
-		duckdb.DestroyDataChunk(&chunk)
-		if err != nil {
+		more, err := readChunk(chunk, schema, yield)
+		if err != nil || !more {
 			return err
-		}
-		for _, row := range rows {
-			if !yield(row) {
-				return nil
-			}
 		}
 	}
 	return ctx.Err()
 }
 
-func readChunk(chunk duckdb.DataChunk, schema table.Schema) ([]table.Row, error) {
-	rows := make([]table.Row, duckdb.DataChunkGetSize(chunk))
-	values := make([]table.Value, len(rows)*len(schema))
-	for i := range rows {
-		rows[i], values = values[:len(schema):len(schema)], values[len(schema):]
-	}
+// Rows are allocated about slabValues at a time. A slab keeps all its rows' texts alive, so a large row ends it.
+const slabValues, largeRowBytes = 4096, 8 << 10
+
+// readChunk copies a chunk's rows out one by one, since together they can be far larger than the chunk, and destroys it.
+func readChunk(chunk duckdb.DataChunk, schema table.Schema, yield func(table.Row) bool) (more bool, err error) {
+	defer duckdb.DestroyDataChunk(&chunk)
+	readers := make([]reader, len(schema))
 	for j, column := range schema {
-		read, err := newReader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(j)), column.Type)
-		for i := 0; err == nil && i < len(rows); i++ {
-			rows[i][j], err = read(i)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", column.Name, err)
+		if readers[j], err = newReader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(j)), column.Type); err != nil {
+			return false, fmt.Errorf("column %s: %w", column.Name, err)
 		}
 	}
-	return rows, nil
+	count, width := int(duckdb.DataChunkGetSize(chunk)), len(schema)
+	var slab []table.Value
+	large := false
+	for i := range count {
+		if len(slab) < width {
+			rows := min(count-i, slabValues/width+1)
+			if large {
+				rows = 1
+			}
+			slab = make([]table.Value, rows*width)
+		}
+		row := table.Row(slab[:width:width])
+		slab = slab[width:]
+		for j, read := range readers {
+			if row[j], err = read(i); err != nil {
+				return false, fmt.Errorf("column %s: %w", schema[j].Name, err)
+			}
+		}
+		if large = row.Size() > largeRowBytes; large {
+			slab = nil
+		}
+		if !yield(row) {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // interruptOn interrupts the connection's statement if ctx ends before the returned function is called.

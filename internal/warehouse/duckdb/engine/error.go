@@ -71,7 +71,7 @@ var rewordings = []rewording{
 	reword(`No magic bytes found|Parquet file|TProtocolException`, "the file is damaged, or is not in the Parquet format"),
 
 	reword(`Out of Memory Error|failed to (?:allocate|pin|offload)`,
-		"the embedded warehouse ran out of memory; raise warehouse.duckdb.memory_limit, or let the query read fewer rows"),
+		"the embedded warehouse ran out of memory; raise memory in sluice.yaml, or warehouse.duckdb.memory_limit if that is set, or let the query read fewer rows"),
 	reword(`(?i)no space left on device|disk quota exceeded|file too large|permission denied|read-only file system|too many open files`,
 		"the embedded warehouse cannot use its files: $0"),
 	reword(`IO Error: ([^\n]*)`, "the embedded warehouse cannot use its files: $1"),
