@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/sluice/internal/admission"
 	"example.com/sluice/internal/coalesce"
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
@@ -26,7 +27,7 @@ const (
 	MaxValues = 1_000_000
 	// MaxReadBytes bounds the memory that the rows take once read.
 	MaxReadBytes = 256 << 20
-	// Timeout bounds the reading.
+	// Timeout bounds each of a request's arrival, the reading of its rows, and the sending of its reply.
 	Timeout = 30 * time.Second
 	// MaxWaiting bounds the requests that wait for the store at once, and also their reads of rows.
 	MaxWaiting = 20_000
@@ -44,6 +45,8 @@ type Config struct {
 	Store Store
 	// Exports says what may be served, at each request. If it is nil, that is all that the store has.
 	Exports func(context.Context) (*Exports, error)
+	// Memory admits requests. If it is nil, all are.
+	Memory *admission.Pool
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -51,6 +54,7 @@ type Config struct {
 // Service answers requests. It is safe for concurrent use, and has no work of its own to start or stop.
 type Service struct {
 	store       Store
+	memory      *admission.Pool
 	now         func() time.Time
 	exports     func(context.Context) (*Exports, error)
 	definitions *cache[catalog]
@@ -68,7 +72,8 @@ func New(cfg Config) *Service {
 		cfg.Exports = func(context.Context) (*Exports, error) { return nil, nil }
 	}
 	s := &Service{
-		store: cfg.Store, now: cfg.Now, exports: cfg.Exports, rows: coalesce.New[rowID, store.Entity](MaxWaiting),
+		store: cfg.Store, memory: cfg.Memory, now: cfg.Now, exports: cfg.Exports,
+		rows:     coalesce.New[rowID, store.Entity](MaxWaiting),
 		expiries: expiries{byTable: map[string]*cache[time.Time]{}},
 	}
 	s.definitions = newCache(cfg.Now, s.loadCatalog)
@@ -108,7 +113,7 @@ func withTables[T any](ctx context.Context, s *Service, do func(context.Context,
 		return result, err
 	}
 	for {
-		if result, err = do(ctx, tables); err == nil || ctx.Err() != nil {
+		if result, err = do(ctx, tables); err == nil || ctx.Err() != nil || errors.Is(err, admission.ErrBusy) {
 			return result, err
 		}
 		newer, loadErr := s.definitions.fresh(ctx)

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/sluice/internal/admission"
 	"example.com/sluice/internal/coalesce"
 	"example.com/sluice/internal/table"
 )
@@ -24,6 +26,10 @@ const tablesAtOnce = 8
 
 // ServeHTTP answers Feast's request with Feast's reply, or with {"error": MESSAGE}.
 func (s *Service) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	s.admit(http.HandlerFunc(s.serveFeast)).ServeHTTP(w, req)
+}
+
+func (s *Service) serveFeast(w http.ResponseWriter, req *http.Request) {
 	status := http.StatusOK
 	reply, err := s.answerFeast(req.Context(), req.URL.Query().Get("timeout"), http.MaxBytesReader(w, req.Body, MaxRequestBytes))
 	if err != nil {
@@ -40,7 +46,7 @@ func statusOf(err error) int {
 	switch refused, ok := errors.AsType[*RequestError](err); {
 	case ok:
 		return refused.Status
-	case errors.Is(err, coalesce.ErrBusy):
+	case errors.Is(err, coalesce.ErrBusy), errors.Is(err, admission.ErrBusy):
 		return http.StatusTooManyRequests
 	case errors.Is(err, context.DeadlineExceeded):
 		return http.StatusGatewayTimeout
@@ -63,6 +69,12 @@ func (s *Service) answerFeast(ctx context.Context, timeout string, body io.Reade
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB; split it", MaxRequestBytes>>20)
 	}
+	if errors.Is(err, admission.ErrBusy) {
+		return nil, admission.ErrBusy
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, refuse(http.StatusRequestTimeout, "the request did not arrive within %v", Timeout)
+	}
 	if err != nil {
 		return nil, invalid("read the request: %v", err)
 	}
@@ -82,6 +94,9 @@ func (s *Service) answer(ctx context.Context, r request) (*plan, error) {
 	return withTables(ctx, s, func(ctx context.Context, tables catalog) (*plan, error) {
 		p, err := r.plan(tables)
 		if err != nil {
+			return nil, err
+		}
+		if err := p.reserve(ctx); err != nil {
 			return nil, err
 		}
 		return p, s.lookUp(ctx, p.lookups)

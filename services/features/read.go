@@ -2,7 +2,6 @@ package features
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -103,8 +102,8 @@ func (s *Service) read(ctx context.Context, t store.Table, defaults table.Row, k
 			default:
 				e.Lacking = lacking(t, row)
 			}
-			if size.Add(int64(e.Values.Size()+e.Defaults.Size())) > MaxReadBytes {
-				return nil, refuse(http.StatusRequestEntityTooLarge, "the rows asked for take over %d MiB, which is the limit; ask for fewer entities", MaxReadBytes>>20)
+			if err := charge(ctx, e, size); err != nil {
+				return nil, err
 			}
 			entities = append(entities, e)
 		}

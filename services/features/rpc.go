@@ -25,7 +25,7 @@ func (s *Service) RPC() http.Handler {
 	// Compressing a small reply takes longer than sending it.
 	_, handler := sluicev1.NewFeatureServiceHandler(rpc{s},
 		connect.WithReadMaxBytes(MaxRequestBytes), connect.WithCompressMinBytes(1<<20), strictjson.Codecs())
-	return handler
+	return s.admit(handler)
 }
 
 type rpc struct{ *Service }

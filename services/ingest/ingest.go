@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/sluice/internal/admission"
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/event"
 	"example.com/sluice/internal/kafka"
@@ -61,6 +62,8 @@ type Config struct {
 	MaxBytes int64
 	// MaxRequests bounds the requests being published at once. The default is 256.
 	MaxRequests int
+	// Memory admits requests. If it is nil, all are.
+	Memory *admission.Pool
 	// Patience bounds one wait for Kafka. The default is 30 seconds.
 	Patience time.Duration
 	// MaxPause bounds one wait for more of a request, which may come from a slow pipe. The default is 10 minutes.

@@ -24,6 +24,7 @@ type intake struct {
 	receipt     *client.Receipt
 	skipInvalid bool
 	spool       spool
+	meter       meter
 	scratch     []byte
 	// inArray says that the input is a JSON array, whose elements are counted in place of lines.
 	inArray bool
@@ -32,14 +33,18 @@ type intake struct {
 // read fails if the input as a whole cannot be taken. Invalid rows only go into the receipt.
 func (in *intake) read(body io.Reader, o options) error {
 	text, err := openText(body, o.decoder, in.spool.limit)
+	in.meter.text = text
 	form := cmp.Or(in.topic.form, in.topic.encoder.Form())
 	o.parser = in.topic.encoder.Parser(o.parser)
 	switch {
 	case err != nil:
 	case o.csv:
-		err = rowtext.ReadCSV(text, form, rowtext.Options{Null: o.null, Parser: o.parser}, rowtext.Sink{Take: in.take, Note: in.note})
+		err = rowtext.ReadCSV(&in.meter, form, rowtext.Options{Null: o.null, Parser: o.parser}, rowtext.Sink{Take: in.take, Note: in.note})
 	default:
-		in.inArray, err = readObjects(text, func(line int64, data []byte) error { return in.takeObject(line, data, form, o.parser) })
+		in.inArray, err = readObjects(&in.meter, func(line int64, data []byte) error { return in.takeObject(line, data, form, o.parser) })
+	}
+	if in.meter.refusal != nil {
+		return in.meter.refusal
 	}
 	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(limit.Limit)
@@ -66,6 +71,7 @@ func (in *intake) take(line int64, row table.Row, invalid error) error {
 
 // takeRecord is take for a row that has been encoded, or for a tombstone, which has no value.
 func (in *intake) takeRecord(line int64, key, value []byte, invalid error) error {
+	in.meter.endRow()
 	switch {
 	case invalid != nil:
 		in.reject(line, invalid)

@@ -22,6 +22,8 @@ const (
 func (s *Service) publish(ctx context.Context, t *topic, body io.Reader, o options, receipt *client.Receipt) error {
 	in := intake{topic: t, receipt: receipt, skipInvalid: o.skipInvalid, spool: spool{dir: s.config.SpoolDir, limit: s.config.MaxBytes}}
 	defer in.spool.close()
+	in.meter.lease = s.config.Memory.Lease()
+	defer in.meter.lease.Release()
 	if err := in.read(body, o); err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	files "example.com/sluice/internal/spool"
 )
 
 // spoolMemory is how much of a request is held in memory.
@@ -57,10 +59,7 @@ func (s *spool) add(line int64, key, value []byte) error {
 
 func (s *spool) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "sluice-publish-"); err != nil {
-			return err
-		}
-		if err := os.Remove(s.file.Name()); err != nil {
+		if s.file, err = files.File(s.dir); err != nil {
 			return err
 		}
 	}

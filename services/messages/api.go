@@ -24,8 +24,8 @@ const Route = "/" + pb.MessageServiceName + "/"
 func (s *Service) Handler() http.Handler {
 	// JSON may spell a byte in six. Compressing a page takes longer than sending it.
 	_, handler := pb.NewMessageServiceHandler(s, connect.WithReadMaxBytes(8*(MaxContentBytes+chat.MaxMetadataBytes)), connect.WithCompressMinBytes(math.MaxInt),
-		strictjson.Codecs(editGivesContent))
-	return handler
+		strictjson.Codecs(editGivesContent), connect.WithInterceptors(connect.UnaryInterceptorFunc(admitPages)))
+	return s.admit(handler)
 }
 
 // editGivesContent tells an edit that leaves content out from one that empties it, which protobuf's encoding cannot.

@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/sluice/internal/admission"
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/kafka"
@@ -48,8 +49,10 @@ type Config struct {
 	// Advertise is the URL at which the other instances, and clients, reach this one.
 	Advertise string
 	Peers     PeerSecurity
-	// CacheBytes bounds the cache, by default at 256 MiB. A negative number turns it off.
+	// CacheBytes bounds the cache, by default at DefaultCacheBytes. A negative number turns it off.
 	CacheBytes int64
+	// Memory admits requests. If it is nil, all are.
+	Memory *admission.Pool
 	// ChannelQueries and Queries bound the reads that are in the store at once, for one channel (4) and for all (256).
 	ChannelQueries, Queries int
 	// SkipGaps lets a shard go on after records that expired before they were applied.
@@ -110,7 +113,7 @@ func Open(ctx context.Context, cfg Config) (s *Service, err error) {
 	peers := &http.Transport{MaxIdleConnsPerHost: 4096, IdleConnTimeout: time.Minute, DisableCompression: true}
 	cfg.Peers.apply(peers)
 	s = &Service{
-		Config: cfg, cache: newCache(cmp.Or(cfg.CacheBytes, 256<<20)), queries: semaphore.NewWeighted(int64(cfg.Queries)),
+		Config: cfg, cache: newCache(cmp.Or(cfg.CacheBytes, DefaultCacheBytes)), queries: semaphore.NewWeighted(int64(cfg.Queries)),
 		seats: make([]seat, cfg.Partitions), peers: &http.Client{Transport: peers},
 	}
 	if err = ensureTopics(ctx, cfg); err == nil {

@@ -62,11 +62,14 @@ func Start(env *parts.Env, roles part.Roles, listeners ...Listener) *Server {
 	return s
 }
 
+// readTimeout is how long a request has to arrive, on the routes that set no deadline of their own.
+const readTimeout = 5 * time.Minute
+
 func (s *Server) serve(base context.Context, l Listener, routes http.Handler) {
 	h := &http.Server{
 		Handler: s.guard(l.gate, routes), BaseContext: func(net.Listener) context.Context { return base }, Protocols: new(http.Protocols),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-		ConnState: s.track,
+		ConnState: s.track, ReadTimeout: readTimeout, HTTP2: &http.HTTP2Config{WriteByteTimeout: time.Minute},
 	}
 	h.Protocols.SetHTTP1(true)
 	h.Protocols.SetHTTP2(true)

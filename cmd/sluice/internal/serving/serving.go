@@ -12,6 +12,7 @@ import (
 
 	"example.com/sluice/cmd/sluice/internal/backend"
 	"example.com/sluice/cmd/sluice/internal/live"
+	"example.com/sluice/internal/admission"
 	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/installation"
 	"example.com/sluice/internal/kube"
@@ -41,11 +42,14 @@ type Set struct {
 	backends *backend.Set
 	project  *live.Project
 	gate     *installation.Gate
+	// requests is the memory that all the services' requests share.
+	requests *admission.Pool
 }
 
 // New opens nothing yet.
 func New(backends *backend.Set, p *live.Project, gate *installation.Gate) *Set {
 	s := &Set{Metrics: prometheus.NewRegistry(), backends: backends, project: p, gate: gate}
+	s.requests = admission.NewPool(backends.Memory.Requests)
 	s.Ingest = lazy.New(s.openIngest)
 	s.Features = lazy.New(s.openFeatures)
 	s.Messages = lazy.New(s.openMessages)
@@ -94,7 +98,7 @@ func (s *Set) openFeatures(ctx context.Context) (*features.Service, error) {
 		return nil, err
 	}
 	exports := func(ctx context.Context) (*features.Exports, error) { return s.project.Current().Exports.Get(ctx) }
-	return features.New(features.Config{Store: from, Exports: exports}), nil
+	return features.New(features.Config{Store: from, Exports: exports, Memory: s.requests}), nil
 }
 
 func (s *Set) openIngest(ctx context.Context) (*ingest.Service, error) {
@@ -114,7 +118,7 @@ func (s *Set) openIngest(ctx context.Context) (*ingest.Service, error) {
 	}
 	service, err := ingest.Open(ctx, ingest.Config{
 		Kafka: cluster, Registry: registry, Topics: ingest.TopicsOf(v.Project), Logger: b.Logger, SpoolDir: string(b.Data),
-		Borrowed: s.gate.Borrowed,
+		Borrowed: s.gate.Borrowed, Memory: s.requests,
 	})
 	if err == nil {
 		b.AtClose(service.Close)
@@ -146,7 +150,8 @@ func (s *Set) openMessages(ctx context.Context) (_ *messages.Service, err error)
 		return nil, errors.New("the project has no message service; add `messages: {}` to sluice.yaml, and start `sluice up` again")
 	}
 	config := messages.Config{
-		Partitions: int32(m.Partitions), Retention: m.Retention, Advertise: cmp.Or(m.Advertise, s.URL), CacheBytes: m.CacheBytes,
+		Partitions: int32(m.Partitions), Retention: m.Retention, Advertise: cmp.Or(m.Advertise, s.URL), Memory: s.requests,
+		CacheBytes:     cmp.Or(m.CacheBytes, min(messages.DefaultCacheBytes, b.Memory.Cache)),
 		ChannelQueries: m.ChannelQueries, Queries: m.Queries, SkipGaps: m.SkipGaps, Logger: b.Logger,
 		Store: messageStore(b.Store), NextStore: messageStore(s.NextStore), Group: s.messagesGroup(),
 		Peers: messages.PeerSecurity{TLS: security.TLS.Files(b.Dir), Tokens: security.Tokens != nil, AllowInsecure: security.AllowInsecure},
