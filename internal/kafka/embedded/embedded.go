@@ -79,7 +79,7 @@ func (b *Broker) serve(config Config) error {
 		b.logins = newLogins(config.Access)
 		listener, options = guarded{listener, b.logins}, b.logins.options()
 	}
-	b.fake, err = kfake.NewCluster(append(options,
+	b.fake, err = startCluster(config.Dir, append(options,
 		kfake.NumBrokers(1),
 		kfake.ClusterID(kafka.EmbeddedClusterID),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
@@ -90,9 +90,10 @@ func (b *Broker) serve(config Config) error {
 			"log.cleaner.backoff.ms": strconv.FormatInt(never.Milliseconds(), 10),
 			"log.segment.bytes":      strconv.Itoa(32 << 20), // disk is freed a segment at a time
 		}),
-	)...)
+	))
 	if err != nil {
-		return err // kfake has closed the listener
+		listener.Close() // kfake may have already
+		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stop = stop
