@@ -81,7 +81,10 @@ func TestLeavingTheLoopEndsTheSource(t *testing.T) {
 		}
 		return outcome
 	}
-	for range Rows(t.Context(), Limits{Stall: time.Hour}, endless) {
+	for _, err := range Rows(t.Context(), Limits{Stall: time.Hour}, endless) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		break
 	}
 	if !errors.Is(outcome, context.Canceled) {

@@ -91,7 +91,7 @@ func (h handlers) consoleOutbox(ctx context.Context, _ struct{}, _ notes) (map[s
 }
 
 func (h handlers) consoleDownload(ctx context.Context, request console.DownloadRequest, reply control.Reply[[]byte]) error {
-	_, q, err := h.analyze(ctx, request.QueryRequest, reply.Note)
+	q, err := h.analyze(ctx, request.QueryRequest, reply.Note)
 	if err != nil {
 		return err
 	}

@@ -9,13 +9,12 @@ import (
 	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/query"
 	"example.com/sluice/internal/sql"
-	"example.com/sluice/internal/warehouse"
 	"example.com/sluice/services/derive"
 	"example.com/sluice/services/load"
 )
 
 func (h handlers) query(ctx context.Context, request control.QueryRequest, reply control.Reply[control.Rows]) error {
-	_, q, err := h.analyze(ctx, request, reply.Note)
+	q, err := h.analyze(ctx, request, reply.Note)
 	if err != nil {
 		return err
 	}
@@ -23,16 +22,16 @@ func (h handlers) query(ctx context.Context, request control.QueryRequest, reply
 }
 
 // analyze refuses a query over a stale table, unless that is allowed.
-func (h handlers) analyze(ctx context.Context, request control.QueryRequest, note notes) (warehouse.Warehouse, *sql.Query, error) {
+func (h handlers) analyze(ctx context.Context, request control.QueryRequest, note notes) (*sql.Query, error) {
 	r, err := h.reader(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	q, err := r.Analyze(ctx, request.SQL)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return r.Warehouse, q, load.VetReading(r.Project, r.Catalog, q.Tables(), request.Stale, note)
+	return q, load.VetReading(r.Project, r.Catalog, q.Tables(), request.Stale, note)
 }
 
 func (h handlers) reader(ctx context.Context) (r query.Reader, err error) {

@@ -89,7 +89,7 @@ func (h handlers) joinTable(ctx context.Context, join *training.Join, text strin
 	if err != nil {
 		return training.Result{}, err
 	}
-	_, q, err := h.analyze(ctx, control.QueryRequest{SQL: "SELECT * FROM " + sql.Path(name)}, note)
+	q, err := h.analyze(ctx, control.QueryRequest{SQL: "SELECT * FROM " + sql.Path(name)}, note)
 	if err != nil {
 		return training.Result{}, err
 	}
