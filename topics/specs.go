@@ -68,7 +68,7 @@ var (
 	MessageLog = Spec{
 		Stem: "messages", Holds: "writes to messages, as they were asked for",
 		Partitions: 64, PartitionsSetting: "messages.partitions", Retention: week, RetentionSetting: "messages.retention",
-		Writers: []string{"messages", "ingest", "load"}, Group: "sluice.messages.",
+		Writers: []string{"messages", "ingest", "load", "commands"}, Group: "sluice.messages.",
 	}
 	MessageResults = Spec{
 		Stem: "sluice.messages", Holds: "each message as a write left it, or a tombstone",
@@ -93,6 +93,11 @@ var (
 	Ledger = Spec{Stem: "sluice-topics", Holds: "which topics Sluice created", Partitions: 1, Synced: true, Writers: everyRole}
 	// Installation's topic id also tells the log from any other.
 	Installation = Spec{Stem: "sluice-installation", Holds: "which installation owns each name", Partitions: 1, Writers: everyRole}
+	// Erasures outlasts any warehouse, so that none is filled with what has been erased.
+	Erasures = Spec{
+		Stem: "sluice-erasures", Holds: "digests of the keys that have been erased", Partitions: 1, Synced: true,
+		Writers: []string{"commands"}, Readers: []string{"load", "export"},
+	}
 	// Slots never has a record.
 	Slots = Spec{
 		Stem: "sluice-slots", Holds: "nothing; its partitions share out work among processes", Partitions: 32,
@@ -103,5 +108,5 @@ var (
 // All lists every spec.
 var All = []Spec{
 	Changes, Cuts, Owner, Requests, Events, ModelChanges, Features, Served, Exported,
-	MessageLog, MessageResults, Phases, Mirror, Schemas, Ledger, Installation, Slots,
+	MessageLog, MessageResults, Phases, Mirror, Schemas, Ledger, Installation, Erasures, Slots,
 }

@@ -35,6 +35,8 @@ type flow struct {
 type derivation struct {
 	hash  string
 	reads []sql.ColumnID
+	// copied says that its value is always that of one of those, or NULL.
+	copied bool
 	facts
 }
 

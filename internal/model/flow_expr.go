@@ -12,7 +12,7 @@ import (
 
 // derive describes some expressions together. Any may be nil. One that only reads a column gets that column's hash.
 func (f *flow) derive(exprs ...sql.Expr) *derivation {
-	d := new(derivation)
+	d := &derivation{copied: !slices.ContainsFunc(exprs, func(e sql.Expr) bool { return !isCopy(e) })}
 	hashes := make([]string, len(exprs))
 	for i, e := range exprs {
 		hashes[i] = f.expr(e, d)
@@ -26,7 +26,7 @@ func (f *flow) derive(exprs ...sql.Expr) *derivation {
 }
 
 func (d *derivation) labelled(label string) *derivation {
-	d.hash = digest(label, d.hash)
+	d.hash, d.copied = digest(label, d.hash), false
 	return d
 }
 

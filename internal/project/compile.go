@@ -25,6 +25,7 @@ func (p *Project) Compile(analyzer sql.Analyzer) (*model.Graph, fault.List) {
 	}
 	p.checkFunctions(analyzer, &faults)
 	p.checkExpiry(graph, &faults)
+	p.checkErasure(graph, &faults)
 	p.checkFeatureServices(p.checkExports(graph, &faults), &faults)
 	return graph, faults.Sorted()
 }

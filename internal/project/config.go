@@ -105,6 +105,8 @@ type Source struct {
 	Unset fault.List
 	// Checks are by table.
 	Checks map[string][]model.CheckSpec
+	// Erasure has what [Project.Listed] gives for those of its tables that have any.
+	Erasure map[string]map[string]string
 }
 
 // Derive tunes the running of models.

@@ -35,6 +35,7 @@ func LoadFS(fsys fs.FS, lookupEnv func(string) (string, bool)) (*Project, fault.
 	}
 	l.readTopics()
 	l.addMessageTopics()
+	l.project.assignSubjects()
 	l.readFunctions()
 	l.readSeeds()
 	for _, file := range l.under("models") {

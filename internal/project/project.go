@@ -24,8 +24,10 @@ type Project struct {
 	Models []*model.Spec
 	Tests  []unittest.Test
 	// Snapshots holds, by source, the tables in schemas/sources/. A source with no file has no entry.
-	Snapshots     map[string][]SourceTable
-	Library       sql.Library
+	Snapshots map[string][]SourceTable
+	Library   sql.Library
+	// Erasure lists the columns that hold subjects' keys, in the file's order.
+	Erasure       []Subject
 	functionFiles map[table.Name]string
 	// Unset has a fault for each use of a variable that the environment lacks, outside the sources.
 	// The value that uses it is left empty, so a command that connects must first refuse with these.
@@ -121,6 +123,8 @@ type Topic struct {
 	// Expire is 0 if rows are kept for ever.
 	Expire time.Duration
 	PII    []string
+	// Erasure is what [Project.Listed] gives for its table.
+	Erasure map[string]string
 	// Own says that the topic is the message service's, and has no file.
 	Own bool
 	// Export is nil unless the topic is served straight from Kafka.

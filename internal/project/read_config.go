@@ -42,7 +42,7 @@ func (l *loader) readConfig(lookupEnv func(string) (string, bool)) {
 
 func (p *Project) read(f *document.Fields) {
 	p.Config.read(f, p.origin)
-	p.Library.Vars = readVars(f.Get("vars"))
+	p.Library.Vars, p.Erasure = readVars(f.Get("vars")), readErasure(f.Get("erasure"))
 }
 
 func (c *Config) read(f *document.Fields, origin model.Origin) {

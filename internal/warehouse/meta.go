@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -116,6 +117,20 @@ func (d DeadLetter) Row() table.Row {
 		table.String(d.Topic), table.Int64(int64(d.Partition)), table.Int64(d.Offset), bytes(d.Key), bytes(d.Value),
 		table.String(strings.ToValidUTF8(d.Cause.Error(), "\uFFFD")), table.Instant(d.Logged),
 	}
+}
+
+// MatchLetters returns the condition that selects some letters, in the dialect that literal spells. An outbox's row may
+// have been logged several times, while a topic that was made anew may have had another record at an offset.
+func MatchLetters(letters []DeadLetter, literal func(table.Type, table.Value) string) string {
+	conditions := make([]string, len(letters))
+	for i, l := range letters {
+		conditions[i] = fmt.Sprintf("topic = %s AND kafka_partition = %d AND kafka_offset = %d",
+			literal(table.Of(table.KindString), table.String(l.Topic)), l.Partition, l.Offset)
+		if l.Partition != OutboxPartition {
+			conditions[i] += " AND logged_at = " + literal(table.Of(table.KindTimestamp), table.Instant(l.Logged))
+		}
+	}
+	return strings.Join(conditions, " OR ")
 }
 
 // MetaTables defines the metadata log. A back end creates these tables when it opens.

@@ -137,7 +137,10 @@ func Owner(name table.Name) table.Name {
 	rest := name.Table
 	switch name.Dataset {
 	case WorkDataset:
-		_, rest, _ = strings.Cut(rest, "__")
+		var owned bool
+		if _, rest, owned = strings.Cut(rest, "__"); !owned {
+			return name
+		}
 	case FeedDataset:
 	default:
 		return name

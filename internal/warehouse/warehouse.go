@@ -60,6 +60,9 @@ type Warehouse interface {
 	// call is billed, so it is for once an hour or less.
 	TrimLog(ctx context.Context, before time.Time) error
 
+	// DropLetters deletes a few dead letters, which it knows by their topics, places and times.
+	DropLetters(ctx context.Context, letters []DeadLetter) error
+
 	// Catalog returns the state of every table and writer as of one moment, no earlier than the call.
 	// With after set to an earlier catalog's Revision, it first waits until something has changed;
 	// waiting runs no query.

@@ -10,6 +10,7 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/event"
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/kafka"
@@ -37,6 +38,9 @@ type Direct struct {
 	CustomPartitioner bool
 	// Kept, if set, finds what the warehouse has of an event topic. Only a full export needs it, once events have expired.
 	Kept func(context.Context) (Kept, error)
+	// Erased has the keys of the subjects whose events are not served, and Subjects the topic's columns that hold such keys.
+	Erased   erasure.Set
+	Subjects erasure.Columns
 	// Request is the latest for a refill.
 	Request Request
 

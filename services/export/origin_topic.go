@@ -94,7 +94,13 @@ func (o *topicOrigin) decode(ctx context.Context, s stretch, _ segment, r *kgo.R
 		var row table.Row
 		if row, _, err = o.decoder.Decode(ctx, r.Value); err == nil {
 			w.Key, w.Values = o.Schema.Columns().Project(row, o.table.Key), o.Schema.Columns().Project(row, o.table.Features)
+			if o.Erased.Has(o.Subjects, o.Schema.Columns(), row) {
+				w.Delete, w.Values = true, nil
+			}
 		}
+	}
+	if err == nil && o.Erased.Has(o.Subjects, o.table.Key, w.Key) { // even a delete would leave the key in the store
+		return store.Write{}, nil
 	}
 	if err == nil {
 		if cause := kafka.CheckOrder(r, avro.EncodeKey(o.table.Key, w.Key), len(o.extent.End), o.CustomPartitioner); cause != nil {

@@ -14,7 +14,7 @@ import (
 	"example.com/sluice/internal/warehouse"
 )
 
-// meta.dead_letters is insert-only. A letter waits until its topic's loader notes it in a table of its own,
+// meta.dead_letters is insert-only, but for erasure. A letter waits until its topic's loader notes it in a table of its own,
 // which it does in the commit that loads the letter's row. So others only give the loader an order.
 
 const settledPurpose = "settled"

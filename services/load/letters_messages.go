@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/chat"
+	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/schemas"
 	"example.com/sluice/topics"
@@ -59,16 +60,20 @@ func (r *replay) republish(ctx context.Context, page []*attempt) error {
 	if len(records) == 0 {
 		return nil
 	}
-	if err := r.Kafka.Measure(ctx, topics.MessageLog.Name()); err != nil {
+	return writeMessageLog(ctx, r.Kafka, records)
+}
+
+func writeMessageLog(ctx context.Context, cluster *kafka.Cluster, records []*kgo.Record) error {
+	if err := cluster.Measure(ctx, topics.MessageLog.Name()); err != nil {
 		return err
 	}
-	producer, err := r.Kafka.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.RecordDeliveryTimeout(republishTimeout))
+	producer, err := cluster.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.RecordDeliveryTimeout(republishTimeout))
 	if err != nil {
 		return err
 	}
 	defer producer.Close()
 	if err := producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("publish edits to topic %s: %w", r.Kafka.Name(topics.MessageLog.Name()), err)
+		return fmt.Errorf("publish to topic %s: %w", cluster.Name(topics.MessageLog.Name()), err)
 	}
 	return nil
 }

@@ -35,6 +35,7 @@ type topicProgress struct {
 	// that all those rows have been brought up to.
 	Extras    []string `json:"extras,omitempty"`
 	ExtrasFor string   `json:"extras_for,omitempty"`
+	Erased    Erased   `json:"erased,omitzero"`
 }
 
 // sourceProgress is how far a source has been loaded.
@@ -56,6 +57,7 @@ type sourceProgress struct {
 	// Hiding is that of the last cut. What it hides is gone from the warehouse, but for the tables in Unswept and their feeds.
 	Hiding  *change.Hiding `json:"hiding,omitempty"`
 	Unswept []table.Name   `json:"unswept,omitempty"`
+	Erased  Erased         `json:"erased,omitzero"`
 }
 
 // split is a step that takes several commits, of which some have been made. It is finished before any other.

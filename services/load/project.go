@@ -9,6 +9,7 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/table"
@@ -24,7 +25,7 @@ func TopicOf(t project.Topic) Topic {
 		Name: t.Name, Schema: t.Schema, Table: t.Table, Unique: t.Unique, UniqueWithin: t.UniqueWithin,
 		Exclude: t.Exclude, CustomPartitioner: t.CustomPartitioner,
 		Codec: t.Codec, Foreign: t.Foreign, Debezium: t.Load == project.LoadDebezium, Keyed: len(t.Key) > 0,
-		Expire: t.Expire, Retention: t.Retention, Sequenced: t.Own,
+		Expire: t.Expire, Retention: t.Retention, Sequenced: t.Own, Erasure: t.Erasure,
 	}
 	if t.Own {
 		topic.Exclude = []string{avro.AllFields}
@@ -36,7 +37,10 @@ func TopicOf(t project.Topic) Topic {
 func SourceOf(s project.Source) Source {
 	source := Source{
 		Name: s.Name, History: s.History, PII: s.PII, KeepCuts: cmp.Or(s.Retention, topics.Changes.Retention),
-		Layouts: map[string]Layout{}, SplitCommits: s.SplitCommits,
+		Layouts: map[string]Layout{}, SplitCommits: s.SplitCommits, Erasure: map[string]erasure.Columns{},
+	}
+	for name, columns := range s.Erasure {
+		source.Erasure[name] = columns
 	}
 	for name, layout := range s.Layouts {
 		source.Layouts[name] = Layout(layout)

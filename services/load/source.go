@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
@@ -30,6 +31,8 @@ type Source struct {
 	MaxTables int
 	// SplitCommits accepts that readers see half a transaction where it does not fit into one commit.
 	SplitCommits bool
+	// Erasure has, by the tables' names, the columns by which erased subjects are left out of their histories.
+	Erasure map[string]erasure.Columns
 	// Scrubber tells what has to go when the cuts hide more. Without one, nothing does.
 	Scrubber change.Scrubber `json:"-"`
 }
@@ -123,6 +126,9 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 	if extent.ID != s.progress.CutsID {
 		s.startOver(extent.ID)
 		s.progress.Next = extent.Start[0]
+	}
+	if err := s.erase(ctx, spec.Erasure); err != nil {
+		return nil, err
 	}
 	if s.watch, err = s.journal.Follow(extent.ID, extent.End[0]); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"example.com/sluice/internal/avro"
 	"example.com/sluice/internal/change"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/event"
 	"example.com/sluice/internal/kafka"
 	"example.com/sluice/internal/table"
@@ -46,6 +47,8 @@ type Topic struct {
 	Expire time.Duration
 	// Retention, if positive, is the age to which the project asks Kafka to keep every record.
 	Retention time.Duration
+	// Erasure has the columns by which the rows of erased subjects are left out.
+	Erasure erasure.Columns
 	// secondary says that the topic is also loaded into another table, whose loader keeps its dead letters.
 	secondary bool
 }
@@ -81,12 +84,20 @@ type topicLoader struct {
 	events   *events
 	// unwritten says that the table has yet to get its first version.
 	unwritten bool
+	// erased is read once a dead letter needs it.
+	erased erasure.Set
 }
 
 func openTopic(ctx context.Context, w *writer, topic Topic) (*topicLoader, error) {
 	progress, err := readProgress[topicProgress](w.state)
 	if err != nil {
 		return nil, err
+	}
+	if err := w.guard(ctx, map[table.Name]erasure.Columns{topic.Table.Name: topic.Erasure}); err != nil {
+		return nil, err
+	}
+	if topic.Sequenced { // a message is deleted by the service, which finds it by this table
+		w.guarded = nil
 	}
 	catalog, err := w.Warehouse.Catalog(ctx, 0)
 	if err != nil {
@@ -119,6 +130,9 @@ func openTopic(ctx context.Context, w *writer, topic Topic) (*topicLoader, error
 		w.expiries = []expiry{{table: target.Name, age: topic.Expire}}
 	}
 	l.unwritten = catalog.Tables[target.Name].Version == 0
+	if err := l.erase(ctx, catalog); err != nil {
+		return nil, err
+	}
 	if err = l.watchLetters(ctx); err == nil {
 		err = l.obey(ctx, catalog)
 	}
@@ -287,6 +301,9 @@ func (l *topicLoader) save(ctx context.Context, complete time.Time) error {
 	}
 	if l.topic.secondary {
 		all.rejected = nil
+	}
+	if all.rejected, err = l.withoutErased(ctx, all.rejected); err != nil {
+		return err
 	}
 	if l.unwritten && len(writes) == 0 {
 		writes = []warehouse.Write{{Table: l.topic.Table.Name}}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/drain"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -29,6 +30,9 @@ type writer struct {
 	result   warehouse.Result
 	stages   []warehouse.Stage
 	expiries []expiry
+	// erasures is the version of the erased keys, and guarded has the tables that take no rows of those.
+	erasures int64
+	guarded  map[table.Name]erasure.Columns
 	// bill is that of the step under way.
 	bill *warehouse.Bill
 	// unbudgeted says that the last wait ended with no news, so that the budget was not asked. What has come since is left
@@ -80,7 +84,10 @@ func (w *writer) commit(ctx context.Context, c warehouse.Commit) error {
 }
 
 // send repeats a commit whose reply may have been lost, which the warehouse makes harmless.
-func (w *writer) send(ctx context.Context, c warehouse.Commit) error {
+func (w *writer) send(ctx context.Context, c warehouse.Commit) (err error) {
+	if c.Writes, err = w.guardWrites(c.Writes); err != nil {
+		return err
+	}
 	w.bill.OneOff = w.bill.OneOff || slices.ContainsFunc(c.Writes, func(write warehouse.Write) bool { return write.Scope.Everything })
 	for sent := 1; ; sent++ {
 		result, err := w.Warehouse.Commit(ctx, c)

@@ -74,6 +74,14 @@ func (w *Warehouse) TrimLog(ctx context.Context, before time.Time) error {
 	return nil
 }
 
+// DropLetters implements warehouse.Warehouse.
+func (w *Warehouse) DropLetters(ctx context.Context, letters []warehouse.DeadLetter) error {
+	name := warehouse.DeadLettersTable
+	drop := statement("trim", name.String(), script.DropLetters(w.logPath(name), letters))
+	drop.paces = append(drop.paces, w.metaPace[name])
+	return w.exec(ctx, drop)
+}
+
 // logRun records a committed run with what its job cost, which is known only once the job has ended.
 // The job is looked up unless it is the one given.
 func (w *Warehouse) logRun(ctx context.Context, p plan, outcome warehouse.Outcome, job *bq.Job) (err error) {

@@ -42,3 +42,11 @@ func (w *Warehouse) TrimLog(ctx context.Context, before time.Time) error {
 		return nil
 	})
 }
+
+// DropLetters implements warehouse.Warehouse.
+func (w *Warehouse) DropLetters(ctx context.Context, letters []warehouse.DeadLetter) error {
+	return w.writing(ctx, func(conn *engine.Conn) error {
+		_, err := conn.Exec(ctx, "DELETE FROM "+w.names.table(warehouse.DeadLettersTable)+" WHERE "+warehouse.MatchLetters(letters, render.DuckDBLiteral))
+		return err
+	})
+}

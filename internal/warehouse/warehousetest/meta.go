@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
 )
@@ -64,4 +65,16 @@ func trimmingForgetsOldRuns(h *harness) {
 	h.wantRows("SELECT run_id FROM meta.runs", "(at the limit)", "(meanwhile)")
 	h.wantRows("SELECT topic FROM meta.dead_letters", "(clicks)")
 	h.wantRows("SELECT model FROM meta.lineage", "(core.users)")
+}
+
+func lettersCanBeDropped(h *harness) {
+	now, cause := time.Now().Truncate(time.Microsecond), errors.New("unreadable")
+	letters := []warehouse.DeadLetter{
+		{Topic: "it's", Offset: 1, Cause: cause, Logged: now},
+		{Topic: "it's", Offset: 2, Cause: cause, Logged: now},
+		{Topic: "other", Offset: 1, Cause: cause, Logged: now},
+	}
+	h.must(h.w.Log(h.ctx, warehouse.LogEntry{Table: warehouse.DeadLettersTable, Rows: sql.Each(letters, warehouse.DeadLetter.Row)}))
+	h.must(h.w.DropLetters(h.ctx, letters[:1]))
+	h.wantRows("SELECT topic, kafka_offset FROM meta.dead_letters", "(it's, 2)", "(other, 1)")
 }

@@ -64,6 +64,7 @@ func Run(t *testing.T, storage func(*testing.T) Storage) {
 		{"table/a dropped table can be made again", droppedTableCanBeMadeAgain},
 		{"meta/a run is logged with its commit", runIsLoggedWithItsCommit},
 		{"meta/trimming forgets old runs and nothing else", trimmingForgetsOldRuns},
+		{"meta/dead letters can be dropped", lettersCanBeDropped},
 		{"catalog/waiting ends at a change", waitingEndsAtAChange},
 	}
 	for _, c := range cases {

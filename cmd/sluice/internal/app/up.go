@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"example.com/sluice/cmd/sluice/internal/folder"
 	"example.com/sluice/cmd/sluice/internal/live"
@@ -89,6 +90,13 @@ func Up(ctx context.Context, options UpOptions) (err error) {
 	if options.UntilIdle {
 		return up.catchUp(ctx)
 	}
+	var resuming sync.WaitGroup
+	defer resuming.Wait()
+	resuming.Go(func() {
+		if err := up.resumeErasure(ctx); err != nil && ctx.Err() == nil {
+			options.Logger.Error("an erasure could not be finished", "error", err)
+		}
+	})
 	up.follow(ctx)
 	return nil
 }
@@ -125,7 +133,21 @@ func (up *process) catchUp(ctx context.Context) error {
 		return errors.New("stopped before catching up; run it again to go on")
 	}
 	up.notePaused(ctx)
-	return errors.Join(loading, up.holds(ctx), compiling, deriving)
+	return errors.Join(loading, up.holds(ctx), compiling, deriving, up.resumeErasure(ctx))
+}
+
+// resumeErasure leaves it to `sluice erase` where the roles run apart, since a process may then lack a back end.
+func (up *process) resumeErasure(ctx context.Context) error {
+	for _, role := range []part.Role{part.Load, part.Derive, part.Exporter, part.Sink} {
+		if !up.options.Roles.Has(role) {
+			return nil
+		}
+	}
+	resumed, err := up.env.ResumeErasure(ctx)
+	if resumed && err == nil {
+		up.options.Logger.Info("finished an erasure")
+	}
+	return err
 }
 
 // holds names the tables that could not be brought up to date.

@@ -91,7 +91,10 @@ func (c *cli) root() *cobra.Command {
 		{"Projects:", []*cobra.Command{c.demo(), c.initProject(), c.importProject(), c.check(), c.doctor(), c.up(), c.status()}},
 		{"Data:", []*cobra.Command{c.publish(), c.tail(), c.query(), c.tables(), c.features(), c.deadLetters()}},
 		{"Models:", []*cobra.Command{c.run(), c.explain(), c.lineage(), c.plan(), c.test(), c.runs(), c.drop()}},
-		{"Operation:", []*cobra.Command{c.pause(), c.resume(), c.cancel(), c.verify(), c.snapshot(), c.skip(), c.detach(), c.teardown(), c.migrate(), c.deploy()}},
+		{"Operation:", []*cobra.Command{
+			c.pause(), c.resume(), c.cancel(), c.verify(), c.snapshot(), c.skip(), c.detach(), c.teardown(),
+			c.erase(), c.migrate(), c.deploy(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

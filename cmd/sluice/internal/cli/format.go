@@ -127,3 +127,10 @@ func size(bytes int64) string {
 	}
 	return fmt.Sprintf("%.3g %s", n, units[0])
 }
+
+// printSection prints some lines under a title, unless there are none.
+func (c *cli) printSection(title string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(c.out, "\n%s:\n  %s\n", title, strings.Join(lines, "\n  "))
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -60,16 +59,11 @@ func (c *cli) printImport(r dbt.Report) error {
 	if err := printTable(c.out, lines); err != nil {
 		return err
 	}
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			fmt.Fprintf(c.out, "\n%s:\n  %s\n", title, strings.Join(lines, "\n  "))
-		}
-	}
 	spell := func(r dbt.Remark) string { return r.What + ": " + r.Why }
-	section("Notes", sql.Each(r.Notes, spell))
-	section("Not carried over", sql.Each(r.LeftOut, spell))
-	section("Kept as you have them; delete one to have it written", r.Kept)
-	section("Removed", r.Removed)
+	c.printSection("Notes", sql.Each(r.Notes, spell))
+	c.printSection("Not carried over", sql.Each(r.LeftOut, spell))
+	c.printSection("Kept as you have them; delete one to have it written", r.Kept)
+	c.printSection("Removed", r.Removed)
 	_, err := fmt.Fprintf(c.out, "\ncarried over %s, %s, %s and %s, and wrote %s; next: sluice up\n", count(len(r.Models), "model"),
 		count(r.Seeds, "seed"), count(r.Checks, "check"), count(r.Tests, "unit test"), count(len(r.Written), "file"))
 	return err

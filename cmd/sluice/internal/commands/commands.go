@@ -43,6 +43,7 @@ func Mount(mux *http.ServeMux, env *parts.Env) {
 	handleOwn(mux, env, control.DropExport, single(h.dropExport))
 	handleOwn(mux, env, control.Migration, single(h.migration))
 	handleOwn(mux, env, control.Settle, single(h.settle))
+	handleOwn(mux, env, control.Erase, single(env.Erase))
 }
 
 type handler[Request, Result any] = func(context.Context, Request, control.Reply[Result]) error

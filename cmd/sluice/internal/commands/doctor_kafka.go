@@ -69,6 +69,9 @@ func usesOf(ctx context.Context, cluster *kafka.Cluster, p *project.Project) (u 
 	if p.RegistryURL == "" {
 		u.add(topics.Schemas)
 	}
+	if len(p.Erasure) > 0 {
+		u.add(topics.Erasures)
+	}
 	if p.OnBigQuery() {
 		u.add(topics.Slots)
 	}

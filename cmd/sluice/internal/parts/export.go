@@ -65,6 +65,7 @@ func (e *Export) Units(catalog *warehouse.Catalog) []part.Unit {
 	settings := marshal(e.spec)
 	if e.topic != nil {
 		settings += e.topic.config.Schema.String() + marshal(e.topic.config.Codec) + e.topic.config.Foreign
+		settings += marshal(e.topic.config.Erasure) + erasures(catalog, len(e.topic.config.Erasure))
 	}
 	refill, _ := export.LastRequest(catalog, e.spec.Name) // the export reports one that cannot be read
 	units := []part.Unit{
@@ -77,6 +78,7 @@ func (e *Export) Units(catalog *warehouse.Catalog) []part.Unit {
 	if e.model != nil {
 		settings += marshal(e.model.model.Table.Schema)
 	}
+	settings += marshal(e.subjects()) + erasures(catalog, len(e.subjects()))
 	return append(units, part.Unit{UnitID: part.UnitID{Role: part.Load, Part: e.ID()}, Settings: settings, Run: e.loadHistory})
 }
 
@@ -84,6 +86,9 @@ func (e *Export) export(ctx context.Context, untilIdle bool) error {
 	if e.model == nil {
 		config, err := e.directConfig(ctx)
 		if err != nil {
+			return err
+		}
+		if config.Erased, err = e.env.erasedKeys(ctx, config.Subjects); err != nil {
 			return err
 		}
 		config.UntilIdle = untilIdle
@@ -108,7 +113,7 @@ func (e *Export) directConfig(ctx context.Context) (export.Direct, error) {
 	if t := e.topic; t != nil {
 		config.Topic, config.Foreign = cmp.Or(t.config.Foreign, t.config.Name), t.config.Foreign != ""
 		config.Schema, config.Codec = t.config.Schema, t.config.Codec
-		config.CustomPartitioner, config.Kept = t.config.CustomPartitioner, t.kept
+		config.CustomPartitioner, config.Kept, config.Subjects = t.config.CustomPartitioner, t.kept, t.config.Erasure
 	}
 	catalog, err := e.env.Backends.Catalog(ctx)
 	if err != nil {
@@ -138,6 +143,14 @@ func (e *Export) sink(ctx context.Context, untilIdle bool) error {
 	}
 	config.UntilIdle = untilIdle
 	return sink.Run(ctx, config)
+}
+
+// subjects are those of the export's table.
+func (e *Export) subjects() map[string]string {
+	if e.model != nil {
+		return e.model.set.subjects()[e.spec.Model]
+	}
+	return e.env.Project.Current().Listed(e.spec.Model)
 }
 
 var errNoColumns = errors.New("the table has not been loaded with the export's columns")
@@ -179,7 +192,7 @@ func (e *Export) loadHistory(ctx context.Context, untilIdle bool) error {
 	if err != nil {
 		return err
 	}
-	config.UntilIdle = untilIdle
+	config.UntilIdle, topic.Erasure = untilIdle, e.subjects()
 	return load.RunServed(ctx, config, e.spec.Name, topic)
 }
 

@@ -48,7 +48,7 @@ func (e *Export) Deliver(ctx context.Context) error {
 		if err := e.env.catchUp(ctx, part.AllRoles(), e); err != nil {
 			return err
 		}
-		if arrived, err := e.await(ctx, e.spec.Model); err != nil || arrived {
+		if arrived, err := e.await(ctx, table.Name{}); err != nil || arrived {
 			return err
 		}
 		catalog, err := e.env.Backends.Catalog(ctx)
@@ -69,7 +69,7 @@ func (e *Export) Deliver(ctx context.Context) error {
 // stalled is how long nothing may move, besides the warehouse's commit interval, before await gives up.
 const stalled = 10 * time.Second
 
-// await is [export.Await] for an export whose table is loadedInto, if it is a direct one.
+// await is [export.Await] for an export. A direct one also waits for the table that is loadedInto, if that is named.
 func (e *Export) await(ctx context.Context, loadedInto table.Name) (bool, error) {
 	b := e.env.Backends
 	timeout := stalled + 2*b.Pace().Commit
@@ -87,7 +87,7 @@ func (e *Export) await(ctx context.Context, loadedInto table.Name) (bool, error)
 		}
 		return export.Delivery{
 			Sent: sent, Ends: sunk.Ends, Offsets: sunk.Offsets, Reached: sunk.Reached, Stored: sunk.Complete,
-			Direct: e.model == nil, Loaded: catalog.Complete(loadedInto),
+			Direct: e.model == nil && loadedInto != table.Name{}, Loaded: catalog.Complete(loadedInto),
 		}, err
 	})
 }

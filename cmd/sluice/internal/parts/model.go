@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/sluice/cmd/sluice/internal/backend"
@@ -27,9 +28,10 @@ type Models struct {
 	// Faults may have kept some models out.
 	Faults fault.List
 
-	env     *Env
-	version *live.Version
-	graph   *model.Graph
+	env      *Env
+	version  *live.Version
+	graph    *model.Graph
+	subjects func() map[table.Name]map[string]string
 	// statuses are taken at once for all, and include the removed models'.
 	statuses *lazy.Value[map[table.Name]derive.ModelStatus]
 }
@@ -51,6 +53,7 @@ func (e *Env) Models(ctx context.Context, v *live.Version) (*Models, error) {
 		return nil, err
 	}
 	set := &Models{Config: config, Faults: compiled.Faults, env: e, version: v, graph: config.Graph}
+	set.subjects = sync.OnceValue(func() map[table.Name]map[string]string { return v.Subjects(set.graph) })
 	set.statuses = lazy.New(func(ctx context.Context) (map[table.Name]derive.ModelStatus, error) {
 		all, err := derive.Status(ctx, config)
 		byName := make(map[table.Name]derive.ModelStatus, len(all))

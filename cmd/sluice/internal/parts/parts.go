@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/sluice/cmd/sluice/internal/backend"
 	"example.com/sluice/cmd/sluice/internal/live"
@@ -32,6 +33,8 @@ type Env struct {
 	watermarks derive.Watermarks
 	exported   exportWatermarks
 	probe      kafkaProbe
+	// erasing lets one erasure run at a time.
+	erasing sync.Mutex
 }
 
 // Skipper is a part with a topic that is loaded, whose gaps a user may choose to go on without.

@@ -75,7 +75,7 @@ func (s *Source) exports() (exports part.List) {
 }
 
 // Units implements part.Part.
-func (s *Source) Units(*warehouse.Catalog) []part.Unit {
+func (s *Source) Units(catalog *warehouse.Catalog) []part.Unit {
 	settings := marshal(s.config) + s.config.URL.Reveal() + s.config.HashKey.Reveal()
 	topics := s.outboxTopics()
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
@@ -83,7 +83,7 @@ func (s *Source) Units(*warehouse.Catalog) []part.Unit {
 	}
 	return []part.Unit{
 		{UnitID: part.UnitID{Role: part.Capture, Part: s.ID()}, Settings: settings, Run: s.capture},
-		{UnitID: part.UnitID{Role: part.Load, Part: s.ID()}, Settings: marshal(s.loaded()), Run: s.load},
+		{UnitID: part.UnitID{Role: part.Load, Part: s.ID()}, Settings: marshal(s.loaded()) + erasures(catalog, len(s.config.Erasure)), Run: s.load},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/control"
+	"example.com/sluice/internal/erasure"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/feature"
 	"example.com/sluice/internal/part"
@@ -59,6 +60,9 @@ func (e *Env) Status(ctx context.Context) ([]control.Part, error) {
 	}
 	if files.Detail != "" {
 		left = append(left, files)
+	}
+	if erasure.Unfinished(catalog) {
+		left = append(left, control.Part{Kind: "erasure", Name: "subjects", State: control.Waiting, Detail: "an erasure has yet to finish", Next: "sluice erase"})
 	}
 	if e.Backends.Config.OnBigQuery() {
 		left = append(left, derive.BudgetStatus(catalog.Budget, e.Backends.Pace().Commit, time.Now()))

@@ -79,7 +79,7 @@ func (t *Topic) Units(catalog *warehouse.Catalog) []part.Unit {
 	}
 	order, _ := load.LastOrder(catalog, t.config.Name) // the loader reports one that cannot be read
 	settings := marshal(load.TopicOf(t.config)) + t.config.Schema.String() + marshal(t.config.Key) +
-		marshal(t.config.Export != nil) + marshal(order)
+		marshal(t.config.Export != nil) + marshal(order) + erasures(catalog, len(t.config.Erasure))
 	return []part.Unit{{UnitID: part.UnitID{Role: part.Load, Part: t.id()}, Settings: settings, Run: t.load}}
 }
 

@@ -28,3 +28,8 @@ func MetaView(t warehouse.Table, view, log Path) string {
 func TrimLog(log Path, before time.Time) string {
 	return fmt.Sprintf("DELETE FROM %s WHERE %s < %s", log, warehouse.StartedColumn, sql.Literal(table.Of(table.KindTimestamp), table.Instant(before)))
 }
+
+// DropLetters deletes some dead letters.
+func DropLetters(log Path, letters []warehouse.DeadLetter) string {
+	return fmt.Sprintf("DELETE FROM %s WHERE %s", log, warehouse.MatchLetters(letters, sql.Literal))
+}
