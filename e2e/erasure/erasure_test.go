@@ -130,6 +130,20 @@ func TestAnErasedUserLeavesNoTrace(t *testing.T) {
 	check("in a new warehouse")
 }
 
+func TestErasureLeavesOthersSnapshotsAndPassesAFailingExport(t *testing.T) {
+	p := clicks(t)
+	p.Configure("erasure: {user: events.clicks.user_id}")
+	p.Write("models/m/snap.yaml", "schedule: '@daily'\nstrategy: append\nstart: "+daysAgo(2)[:10]+"\nquery: SELECT @window_start AS day, user_id, n FROM m.notes")
+	p.Write("models/m/broken.yaml", "export: {key: k}\nquery: SELECT NULLIF(user_id, 'odd') AS k, COUNT(*) AS n FROM events.clicks GROUP BY k")
+	p.Run("up", "--until-idle")
+	publish(p, "clicks", click("other", "kept", 0), click("odd", "kept", 0))
+	p.Run("erase", "user", victim)
+	must(t, p.Prints(query("SELECT DISTINCT user_id, n FROM m.snap"), "other,1"))
+	if found := slices.Concat(inWarehouse(t, p, victim), inStore(t, p, planted)); len(found) > 0 {
+		t.Errorf("there are traces in %v", found)
+	}
+}
+
 func TestErasureWorksOnBigQuery(t *testing.T) {
 	p := clicks(t)
 	p.UseBigQuery()

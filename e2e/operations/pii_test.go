@@ -47,6 +47,7 @@ func TestPersonalDataNeedsItsScope(t *testing.T) {
 		{"query", "SELECT value FROM meta.dead_letters"},
 		{"tail", "users"},
 		{"tail", "events.users"},
+		{"tail", "messages"},
 		{"dead-letters", "users"},
 	} {
 		out, err := as(readToken, args...)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,22 +79,39 @@ func keyText(v table.Value) string {
 }
 
 var (
-	member = regexp.MustCompile(`"([^"\\]+)"\s*:\s*("(?:[^"\\]|\\.)*"|-?\d+)`)
+	// token is a JSON member with a plain value, another string, or a brace.
+	token = regexp.MustCompile(`"([^"\\]+)"\s*:\s*("(?:[^"\\]|\\.)*"|-?\d+)|"(?:[^"\\]|\\.)*"|[{}]`)
 	// A shorter word could well be something else.
 	longWord = regexp.MustCompile(`[\pL\pN_.@+-]{8,}`)
 )
+
+// outermost returns the values of the least nested JSON members of some name, in a text that need not be sound.
+func outermost(text []byte, name string) (values []string) {
+	depth, least := 0, math.MaxInt
+	for _, match := range token.FindAllSubmatch(text, -1) {
+		switch {
+		case match[0][0] == '{':
+			depth++
+		case match[0][0] == '}':
+			depth--
+		case depth <= least && strings.EqualFold(name, string(match[1])):
+			if depth < least {
+				least, values = depth, nil
+			}
+			value := string(match[2])
+			_ = json.Unmarshal(match[2], &value) // a number is its own text
+			values = append(values, value)
+		}
+	}
+	return values
+}
 
 // Mentions is Has for a record that may not be sound. It goes by the JSON members that are named as the columns, or in a
 // text with none, by the long words.
 func (s Set) Mentions(columns Columns, text []byte) bool {
 	named := false
-	for _, match := range member.FindAllSubmatch(text, -1) {
-		for name, kind := range columns {
-			if !strings.EqualFold(name, string(match[1])) {
-				continue
-			}
-			key := string(match[2])
-			_ = json.Unmarshal(match[2], &key) // a number is its own text
+	for name, kind := range columns {
+		for _, key := range outermost(text, name) {
 			if named = true; s[Digest(kind, key)] {
 				return true
 			}

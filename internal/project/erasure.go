@@ -170,7 +170,7 @@ func (p *Project) Unreachable(graph *model.Graph) (reasons []string) {
 		}
 	}
 	for _, e := range p.keptExports(graph) {
-		lacking(feature.HistoryTable(e.Name), e.AllowPII, "export the subject's key too")
+		lacking(feature.HistoryTable(e.Name), e.AllowPII, "export the subject's key too, or list the exported column that has it")
 	}
 	slices.Sort(reasons)
 	return reasons

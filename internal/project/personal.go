@@ -29,7 +29,7 @@ func (p *Project) Impersonal(name string) bool {
 	parts := strings.Split(name, ".")
 	source, captured := p.Source(parts[0])
 	if i := slices.IndexFunc(p.Topics, func(t Topic) bool { return t.Name == strings.TrimPrefix(name, EventsDataset+".") }); i >= 0 {
-		return len(p.Topics[i].PII) == 0 && !captured
+		return len(p.Topics[i].PII) == 0 && !captured && (!p.Topics[i].Own || len(p.Messages.PII) == 0)
 	}
 	if captured {
 		own := parts[len(parts)-1]

@@ -22,8 +22,9 @@ type modelOrders struct {
 }
 
 type runOrder struct {
-	ID   int64 `json:"id"`
-	Full bool  `json:"full,omitempty"`
+	ID          int64 `json:"id"`
+	Full        bool  `json:"full,omitempty"`
+	OnlyChanges bool  `json:"only_changes,omitempty"`
 }
 
 type backfillOrder struct {
@@ -44,6 +45,8 @@ func ordersOf(model table.Name) orders.Box[modelOrders] {
 type Request struct {
 	Model table.Name
 	Full  bool
+	// OnlyChanges spares the newest window from running again, unless a change reaches it.
+	OnlyChanges bool
 	// From and To, if set, select the windows whose periods overlap the time between them.
 	// A window's period runs from the previous tick to its end.
 	From, To time.Time
@@ -65,7 +68,7 @@ func Submit(ctx context.Context, cfg Config, r Request) (Ticket, error) {
 		case o.Paused:
 			return fmt.Errorf("%[1]s is paused; run `sluice resume %[1]s` first", s.name)
 		case !backfill:
-			o.Run = runOrder{ID: id, Full: r.Full || s.runOrdered() && o.Run.Full}
+			o.Run = runOrder{ID: id, Full: r.Full || s.runOrdered() && o.Run.Full, OnlyChanges: r.OnlyChanges && (!s.runOrdered() || o.Run.OnlyChanges)}
 		case r.Full:
 			return errors.New("a full run covers every window; leave out --full, or --from and --to")
 		case !s.keepsWindows():

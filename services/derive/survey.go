@@ -36,7 +36,7 @@ func (s *step) survey(ctx context.Context, next *progress) error {
 		}
 		w.Pending, next.Tick = w.Pending.with(schedule, due...), s.tick
 	}
-	if s.runOrdered() && !next.Tick.Before(s.calendar.opening()) {
+	if s.runOrdered() && !s.orders.Run.OnlyChanges && !next.Tick.Before(s.calendar.opening()) {
 		newest, err := s.usedWindows(ctx, w, tickRange{next.Tick, next.Tick})
 		if err != nil {
 			return err

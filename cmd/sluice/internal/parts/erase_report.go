@@ -52,7 +52,8 @@ func (r *eraser) report(ctx context.Context, digests []string, before map[table.
 	if err != nil {
 		return done, err
 	}
-	done.Unreached, done.Copies = r.models.version.Unreachable(r.models.graph), r.copies(time.Now())
+	done = control.Erasure{Tables: []control.ErasedTable{}, Unreached: []string{}, Copies: r.copies(time.Now())}
+	done.Unreached = append(append(done.Unreached, r.models.version.Unreachable(r.models.graph)...), r.unsearched...)
 	for _, name := range slices.SortedFunc(maps.Keys(catalog.Tables), table.Name.Compare) {
 		left, counted := after[name]
 		if note := r.remark(catalog.Tables[name], left); counted || note != "" {
@@ -66,6 +67,9 @@ func (r *eraser) report(ctx context.Context, digests []string, before map[table.
 			done.Tables = append(done.Tables, control.ErasedTable{Name: warehouse.DeadLettersTable.String(), Removed: dropped, Note: "of topic " + topic})
 		}
 	}
+	if len(digests) > 0 && !slices.ContainsFunc(done.Tables, func(t control.ErasedTable) bool { return t.Removed+t.Left > 0 }) {
+		r.note("no loaded row has such a key; keys are compared as exact text")
+	}
 	return done, nil
 }
 
@@ -73,7 +77,9 @@ func (r *eraser) remark(state warehouse.State, left int64) string {
 	_, captured := r.models.version.Source(state.Name.Dataset)
 	switch m := r.models.graph.Model(state.Name); {
 	case m != nil && r.reached(state.Name) && r.models.graph.Outlives(m):
-		return "its past windows cannot run again, so their totals still count the subject"
+		return "the totals of windows that cannot run again may still count the subject"
+	case m != nil && r.reached(state.Name) && len(r.subjectsIn(state)) == 0:
+		return "it has followed its inputs, and has no key to count by"
 	case left == 0:
 		return ""
 	case captured:

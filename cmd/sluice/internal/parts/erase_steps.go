@@ -1,7 +1,9 @@
 package parts
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +11,8 @@ import (
 
 	"example.com/sluice/internal/drain"
 	"example.com/sluice/internal/erasure"
+	"example.com/sluice/internal/feature"
+	"example.com/sluice/internal/model"
 	"example.com/sluice/internal/part"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
@@ -27,6 +31,8 @@ type eraser struct {
 	// through has the version at which each table that it reaches had lost the subjects, and letters the number dropped by topic.
 	through map[table.Name]int64
 	letters map[string]int64
+	// unsearched is for the report.
+	unsearched []string
 }
 
 func (r *eraser) carryOut(ctx context.Context) (err error) {
@@ -37,20 +43,21 @@ func (r *eraser) carryOut(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, p := range list { // which has each part after those that it reads
+	// Each part comes after those that it reads. One that fails keeps no other from being erased.
+	for _, p := range list {
 		switch p := p.(type) {
 		case *Source:
-			err = r.source(ctx, p)
+			err = errors.Join(err, r.source(ctx, p))
 		case *Topic:
-			err = r.topic(ctx, p)
+			err = errors.Join(err, r.topic(ctx, p))
 		case *Model:
-			err = r.model(ctx, p)
+			err = errors.Join(err, r.model(ctx, p))
 		case *Export:
-			err = r.export(ctx, p)
+			err = errors.Join(err, r.export(ctx, p))
 		}
-		if err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	if err := r.forgetChanges(ctx); err != nil {
 		return err
@@ -183,7 +190,7 @@ func (r *eraser) model(ctx context.Context, m *Model) error {
 	if err != nil || catalog.Tables[m.Name()].Version == 0 || columns == nil && !slices.ContainsFunc(m.model.Inputs, r.reached) {
 		return err
 	}
-	if _, err := m.Run(ctx, derive.Request{Model: m.Name()}, r.note); err != nil {
+	if err := r.run(ctx, m, derive.Request{Model: m.Name(), OnlyChanges: true}); err != nil {
 		return err
 	}
 	if r.models.graph.Outlives(m.model) {
@@ -197,6 +204,16 @@ func (r *eraser) model(ctx context.Context, m *Model) error {
 	return r.reach(ctx, named(m.Name()))
 }
 
+// run leaves the model's readers for their own turns.
+func (r *eraser) run(ctx context.Context, m *Model, request derive.Request) error {
+	later := r.models.graph.Downstream(m.Name())
+	among := slices.DeleteFunc(r.models.graph.Involved(m.Name()), func(other *model.Model) bool {
+		return slices.Contains(later, other) || other != m.model && r.reached(other.Table.Name)
+	})
+	_, err := m.runAmong(ctx, among, request, r.note)
+	return err
+}
+
 // reopen runs the windows that the model's lateness has closed to the erasure.
 func (r *eraser) reopen(ctx context.Context, m *Model) error {
 	catalog, err := r.Backends.Catalog(ctx)
@@ -205,7 +222,7 @@ func (r *eraser) reopen(ctx context.Context, m *Model) error {
 	}
 	backfill, closed, err := derive.Reopening(catalog, m.model)
 	if closed {
-		_, err = m.Run(ctx, backfill, r.note)
+		err = r.run(ctx, m, backfill)
 	}
 	return err
 }
@@ -223,8 +240,17 @@ func (r *eraser) export(ctx context.Context, e *Export) error {
 	case !r.reached(e.spec.Model):
 		return nil
 	}
-	if err := e.Deliver(ctx); err != nil || !e.spec.History || len(e.subjects()) == 0 {
-		return err
+	if err := e.Deliver(ctx); err != nil { // which may be over a row that cannot be served
+		if arrived, _ := e.await(ctx, table.Name{}); !arrived {
+			return err
+		}
+	}
+	if !e.spec.History {
+		return nil
+	}
+	if history := feature.HistoryTable(e.spec.Name); r.models.subjects()[history] == nil {
+		r.unsearched = append(r.unsearched, history.String()+" has no key of a subject, and keeps past values that may have come from theirs")
+		return nil
 	}
 	served, err := e.Loaded(ctx)
 	if err == nil {

@@ -215,14 +215,23 @@ func (m *Model) AwaitTick(ctx context.Context, through time.Time, note func(stri
 // Run orders a run, waits for it, and returns how many windows a backfill took. Where no process runs the models, it
 // does what one would: it runs what the model needs, what follows from it, and their exports.
 func (m *Model) Run(ctx context.Context, request derive.Request, note func(string)) (windows int, err error) {
+	set, involved := m.set, m.set.graph.Involved(m.Name())
+	windows, err = m.runAmong(ctx, involved, request, note)
+	if kept, keptErr := set.env.Supervisor.Kept(ctx, part.Exporter); keptErr != nil || kept {
+		return windows, errors.Join(err, keptErr)
+	}
+	return windows, errors.Join(err, set.env.catchUp(ctx, part.AllRoles(), set.exports(involved)...))
+}
+
+// runAmong is Run for a given set of models, and none of their exports.
+func (m *Model) runAmong(ctx context.Context, models []*model.Model, request derive.Request, note func(string)) (windows int, err error) {
 	set := m.set
 	ticket, err := derive.Submit(ctx, set.Config, request)
 	if err != nil {
 		return 0, err
 	}
-	involved := set.graph.Involved(m.Name())
 	names := map[table.Name]bool{}
-	for _, other := range involved {
+	for _, other := range models {
 		names[other.Table.Name] = true
 	}
 	scheduler := set.scheduler(func(name table.Name) bool { return names[name] })
@@ -234,10 +243,7 @@ func (m *Model) Run(ctx context.Context, request derive.Request, note func(strin
 			}
 		})
 	})
-	if kept, keptErr := set.env.Supervisor.Kept(ctx, part.Exporter); keptErr != nil || kept {
-		return windows, errors.Join(err, keptErr)
-	}
-	return windows, errors.Join(err, set.env.catchUp(ctx, part.AllRoles(), set.exports(involved)...))
+	return windows, err
 }
 
 // Request reads a request for a run as it was typed.
