@@ -144,6 +144,20 @@ func TestErasureLeavesOthersSnapshotsAndPassesAFailingExport(t *testing.T) {
 	}
 }
 
+func TestProjectsOnOnePrefixCannotEraseEachOthersUsers(t *testing.T) {
+	t.Parallel()
+	ours := sluicetest.New(t, nil)
+	ours.UseKafka()
+	theirs := ours.Sibling()
+	for name, p := range map[string]*sluicetest.Project{"ours": ours, "theirs": theirs} {
+		p.Write("topics/"+name+".yaml", clickSchema)
+		p.Configure("erasure: {user: events.%s.user_id}", name)
+	}
+	ours.Run("up", "--until-idle")
+	_, err := theirs.Try("erase", "user", victim)
+	testenv.WantError(t, err, "the list of erased keys", "topic_prefix")
+}
+
 func TestErasureWorksOnBigQuery(t *testing.T) {
 	p := clicks(t)
 	p.UseBigQuery()

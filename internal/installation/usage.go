@@ -137,6 +137,9 @@ func (g *Gate) logNames(u usage) (names []string) {
 	for _, topic := range u.project.ChangesTopics() {
 		names = append(names, Topic(topic))
 	}
+	if len(u.project.Erasure) > 0 && u.roles.Has(part.Load) { // or one project's keys would be erased from another
+		names = append(names, "the list of erased keys")
+	}
 	return slices.Concat(names, u.exportNames(), g.messageNames(u))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/erasure"
+	"example.com/sluice/internal/part"
 	"example.com/sluice/internal/project"
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
@@ -74,6 +75,9 @@ func (e *Env) Erase(ctx context.Context, request control.EraseRequest, note func
 	}
 	digests, err := digestsOf(r.models.version.Project, request)
 	if err != nil {
+		return done, err
+	}
+	if err := e.Gate.Role(ctx, part.Load); err != nil {
 		return done, err
 	}
 	if r.config, err = e.Backends.LoadConfig(ctx); err != nil {
