@@ -41,7 +41,7 @@ func TestADiskThatFillsDuringACheckpoint(t *testing.T) {
 
 	const batch = 800 // which is too small to wait on the disk
 	rows := 0
-	for p.logged("FATAL") == 0 {
+	for p.logged("opened again") == 0 {
 		var lines strings.Builder
 		for range batch {
 			noise := make([]byte, 500)
@@ -52,7 +52,7 @@ func TestADiskThatFillsDuringACheckpoint(t *testing.T) {
 		project.Run("publish", "notes", "notes.jsonl")
 		rows += batch
 		testenv.Eventually(t, func() error {
-			if p.logged("FATAL") > 0 {
+			if p.logged("opened again") > 0 {
 				return nil
 			}
 			return project.Prints([]string{"query", "SELECT COUNT(*) FROM events.notes"}, fmt.Sprint(rows))

@@ -19,7 +19,7 @@ func (c *cli) importProject() *cobra.Command {
 		Short: "Write this project from a dbt project",
 		Long: "Has your own dbt compile the project in DIR for BigQuery, with no credentials, and writes its models, seeds, sources and tests " +
 			"into the folder of -C. It lists what it could not carry over. Run it again after a change; files that you have edited are kept.",
-		Example: "  sluice -C shop import dbt ../jaffle_shop",
+		Example: "  sluice import dbt ../jaffle_shop",
 		Args:    takes(1, 1),
 	}
 	flags := command.Flags()

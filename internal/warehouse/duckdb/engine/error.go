@@ -33,7 +33,11 @@ func newError(detail string) *Error {
 	said, _, _ := strings.Cut(detail, "\n\nLINE ") // which begins an excerpt of the SQL
 	for _, r := range rewordings {
 		if match := r.pattern.FindStringSubmatchIndex(said); match != nil {
-			return &Error{Message: string(r.pattern.ExpandString(nil, r.text, said, match)), Detail: detail}
+			e := &Error{Message: string(r.pattern.ExpandString(nil, r.text, said, match)), Detail: detail}
+			if e.Fatal() && !strings.Contains(e.Message, "opened again") {
+				e.Message += "; it has stopped, and is opened again"
+			}
+			return e
 		}
 	}
 	return &Error{Message: unexplained, Detail: detail}
