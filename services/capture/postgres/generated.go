@@ -14,7 +14,7 @@ import (
 
 // The log lacks generated columns. Their expressions are immutable, so the server is asked to compute them from the
 // values that the log has; long_inputs.go is for those that it leaves out. Where partitions have their own expressions, they
-// are read from the row as it is now. If that has changed again, so that the value is ahead, its next change follows.
+// are read from the row as it is now, and look_ahead.go finds out whether that has changed again.
 
 // generator completes the rows of one layout.
 type generator struct {
@@ -156,8 +156,8 @@ func (g *generator) compute(ctx context.Context, conn *pgx.Conn, rows [][]field)
 	return result.Rows, result.Err
 }
 
-// read returns the values that some columns of a row have now, or nil if it is gone.
-func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields []field, places []int) ([][]byte, error) {
+// read returns the values that some columns of a row have now, or nil if it is gone, and the id of its writer's transaction.
+func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields []field, places []int) (texts [][]byte, writer string, _ error) {
 	var names, conditions []string
 	for _, place := range places {
 		names = append(names, l.columns[place].Name)
@@ -167,10 +167,10 @@ func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields 
 		conditions = append(conditions, fmt.Sprintf("%s = $%d", quote(l.columns[place].Name), i+1))
 		key = append(key, []byte(fields[place].text))
 	}
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s", quoteAll(names), g.table.target(), strings.Join(conditions, " AND "))
+	query := fmt.Sprintf("SELECT xmin, %s FROM %s WHERE %s", quoteAll(names), g.table.target(), strings.Join(conditions, " AND "))
 	result := conn.PgConn().ExecParams(ctx, query, key, nil, nil, nil).Read()
 	if result.Err != nil || len(result.Rows) == 0 {
-		return nil, result.Err
+		return nil, "", result.Err
 	}
-	return result.Rows[0], nil
+	return result.Rows[0][1:], string(result.Rows[0][0]), nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/change"
+	"example.com/sluice/services/capture/postgres"
 )
 
 func TestGeneratedColumnsArrive(t *testing.T) {
@@ -85,5 +86,36 @@ func TestAChangeNeverHasTheGeneratedValueOfAnother(t *testing.T) {
 	f.Must(f.Holds("t", texts(t, f.conn, "SELECT id, head, size FROM t")...))
 	if got, want := fmt.Sprint(seen), "[1:b1 [] 1:c1 [] 2:NULL [unavailable] 2:d0 [NULL] 3:NULL [unavailable]]"; got != want {
 		t.Errorf("the changes had %s; want %s", got, want)
+	}
+}
+
+func TestAChangeNeverHasTheGeneratedValueOfAFarLaterOne(t *testing.T) {
+	overwriteFarAhead(t, "[1:b1 2:NULL 3:NULL 4:c1 5:NULL 5:d0 2:b0]")
+}
+
+func TestPastTheLookAheadOnlyARowsLastWriterHasItsGeneratedValue(t *testing.T) {
+	postgres.LimitLookAhead(t, 40_000)
+	t.Run("alone", func(t *testing.T) { overwriteFarAhead(t, "[1:b1 2:NULL 3:NULL 4:NULL 5:NULL 5:d0 2:b0]") })
+}
+
+// overwriteFarAhead replaces long inputs further off than the changes that are computed together.
+func overwriteFarAhead(t *testing.T, want string) {
+	f := newFixture(t, `CREATE TABLE other (n int); CREATE TABLE t (id int PRIMARY KEY, title text, body text,
+			head text GENERATED ALWAYS AS (title || (length(body) > 9)::int::text) STORED);
+		INSERT INTO t SELECT n, 'a', `+toasted(1)+` FROM generate_series(1, 6) n`)
+	f.Sync()
+	var seen []string
+	f.OnChange = func(name string, c change.Change) {
+		if name == "t" && c.Op == change.Update {
+			seen = append(seen, fmt.Sprint(c.Key[0], ":", c.Row[3]))
+		}
+	}
+	f.exec("UPDATE t SET title = 'b' WHERE id <= 3")
+	f.exec("BEGIN; SAVEPOINT s; UPDATE t SET title = 'c' WHERE id = 4; COMMIT")
+	f.exec("UPDATE t SET title = 'd' WHERE id = 5; INSERT INTO other SELECT generate_series(1, 3000); UPDATE t SET body = 'short' WHERE id = 5")
+	f.exec("UPDATE t SET body = 'short' WHERE id = 2")
+	f.exec("DELETE FROM t WHERE id = 3; INSERT INTO t VALUES (3, 'b', 'short')")
+	if f.Sync(); fmt.Sprint(seen) != want {
+		t.Errorf("the changes had %s; want %s", seen, want)
 	}
 }

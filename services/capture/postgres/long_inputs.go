@@ -9,11 +9,8 @@ import (
 // The log leaves out a long value that an update has not changed. A column that is generated from that value alone is unchanged
 // too. For one that reads others as well, the long value is taken from the table, unless it is known to be gone.
 
-// unavailable is the companion's text for a value that can no longer be computed.
-const unavailable = "unavailable"
-
-// supplyLongInputs fills in the inputs that a change lacks, and returns their size. Later has the queue's changes after it.
-func (st *stream) supplyLongInputs(ctx context.Context, c *incomplete, later []incomplete) (size int, _ error) {
+// supplyLongInputs fills in the inputs that a change lacks, and returns their size.
+func (st *stream) supplyLongInputs(ctx context.Context, c *incomplete) (size int, _ error) {
 	l, g := c.layout, c.layout.generator
 	var wanted, mixed []int
 	for _, output := range g.outputs {
@@ -33,13 +30,13 @@ func (st *stream) supplyLongInputs(ctx context.Context, c *incomplete, later []i
 	if len(wanted) == 0 {
 		return 0, nil
 	}
-	if len(l.key) == 0 || c.overwrittenBy(later, wanted) {
+	if len(l.key) == 0 || st.overwrites.since(*c, wanted) {
 		c.lost = mixed
 		return 0, nil
 	}
 	slices.Sort(wanted)
 	wanted = slices.Compact(wanted)
-	texts, err := st.readRow(ctx, *c, wanted)
+	texts, own, err := st.readRow(ctx, *c, wanted)
 	if err != nil && !lasting(err) {
 		return 0, fmt.Errorf("read the long values of a row of table %s: %w", l.shape.Name, err)
 	}
@@ -47,6 +44,7 @@ func (st *stream) supplyLongInputs(ctx context.Context, c *incomplete, later []i
 		c.lost = mixed
 		return 0, nil
 	}
+	st.queue.borrow(*c, wanted, mixed, own)
 	c.fields = slices.Clone(c.fields) // the queue must not keep them
 	for i, place := range wanted {
 		c.fields[place], size = field{kind: textField, text: string(texts[i])}, size+len(texts[i])
@@ -62,12 +60,4 @@ func (l *layout) unchangedAmong(names []string, fields []field) (places []int) {
 		}
 	}
 	return places
-}
-
-// overwrittenBy reports whether a later change gives any of some columns of the row a new value.
-func (c incomplete) overwrittenBy(later []incomplete, places []int) bool {
-	return slices.ContainsFunc(later, func(next incomplete) bool {
-		differs := func(place int) bool { return next.fields[place] != c.fields[place] }
-		return next.layout == c.layout && !slices.ContainsFunc(c.layout.key, differs) && slices.ContainsFunc(places, differs)
-	})
 }

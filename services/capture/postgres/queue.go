@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"example.com/sluice/internal/change"
 	"example.com/sluice/internal/drain"
-	"example.com/sluice/internal/table"
 	"example.com/sluice/services/capture"
 )
 
@@ -25,6 +24,7 @@ const (
 type queue struct {
 	events     []capture.Event
 	incomplete []incomplete
+	borrowed   []borrowed
 	bytes      int
 }
 
@@ -34,8 +34,15 @@ type incomplete struct {
 	layout *layout
 	fields []field
 	xid    uint32
+	number uint64
 	// kept and lost list the outputs that are not computed: those whose inputs are all unchanged, and those that lack one.
 	kept, lost []int
+}
+
+func (c incomplete) keeps(output int) bool { return slices.Contains(c.kept, output) }
+
+func (q *queue) borrow(c incomplete, inputs, outputs []int, own bool) {
+	q.borrowed = append(q.borrowed, borrowed{c, inputs, slices.DeleteFunc(slices.Clone(outputs), c.keeps), own})
 }
 
 func (q *queue) full() bool { return len(q.events) >= maxQueued || q.bytes >= maxQueuedBytes }
@@ -44,21 +51,20 @@ func (q *queue) add(event capture.Event) {
 	q.events, q.bytes = append(q.events, event), q.bytes+event.Row.Size()+event.Before.Size()
 }
 
-func (q *queue) addIncomplete(event capture.Event, l *layout, fields []field, xid uint32) {
-	q.incomplete = append(q.incomplete, incomplete{place: len(q.events), layout: l, fields: slices.Clone(fields), xid: xid})
+func (q *queue) addIncomplete(event capture.Event, c incomplete) {
+	c.place = len(q.events)
+	q.incomplete = append(q.incomplete, c)
 	q.add(event)
 }
 
 func (q *queue) fill(c incomplete, texts [][]byte) {
+	row := q.events[c.place].Row
 	for i, place := range c.layout.generator.outputs {
-		switch row := q.events[c.place].Row; {
-		case slices.Contains(c.kept, place):
-		case slices.Contains(c.lost, place):
-			row[place] = capture.Inexact(table.Null, unavailable)
-		case texts[i] != nil:
+		if texts[i] != nil && !c.keeps(place) {
 			row[place] = c.layout.value(place, string(texts[i]))
 		}
 	}
+	lose(row, c.lost)
 }
 
 func (st *stream) send(ctx context.Context, event capture.Event) error {
@@ -72,14 +78,14 @@ func (st *stream) send(ctx context.Context, event capture.Event) error {
 // flush completes the queue's changes, and sends all its events.
 func (st *stream) flush(ctx context.Context) error {
 	computed, size := map[*layout][]incomplete{}, 0
-	for i, c := range st.queue.incomplete {
+	for _, c := range st.queue.incomplete {
 		if c.layout.generator.query == "" {
 			if err := st.readGenerated(ctx, c); err != nil {
 				return err
 			}
 			continue
 		}
-		read, err := st.supplyLongInputs(ctx, &c, st.queue.incomplete[i+1:])
+		read, err := st.supplyLongInputs(ctx, &c)
 		if err != nil {
 			return err
 		}
@@ -94,12 +100,16 @@ func (st *stream) flush(ctx context.Context) error {
 	if err := st.computeAll(ctx, computed); err != nil {
 		return err
 	}
+	if err := st.confirmBorrowed(ctx); err != nil {
+		return err
+	}
 	for _, event := range st.queue.events {
 		if err := capture.Send(ctx, st.events, event); err != nil {
 			return err
 		}
 	}
 	st.queue = queue{}
+	st.overwrites.forget(st.number)
 	return nil
 }
 
@@ -142,23 +152,23 @@ func lasting(err error) bool {
 	return ok && !slices.Contains([]string{"08", "40", "53", "55", "57", "58"}, refusal.Code[:min(len(refusal.Code), 2)])
 }
 
-// readGenerated completes a change from the table. A row that is gone keeps the values that it had, until the change that
-// has removed it follows.
+// readGenerated completes a change from the table.
 func (st *stream) readGenerated(ctx context.Context, c incomplete) error {
 	event, g := &st.queue.events[c.place], c.layout.generator
 	if len(c.layout.key) == 0 {
 		event.Fault = errors.New("its generated columns cannot be computed, and it has no key to read them by; give it one")
 		return nil
 	}
-	switch texts, err := st.readRow(ctx, c, g.outputs); {
+	switch texts, own, err := st.readRow(ctx, c, g.outputs); {
 	case lasting(err): // the server's message may show a hidden value
 		event.Fault = errors.New("the generated columns of a row can be neither computed nor read; see that every row can be selected")
 	case err != nil:
 		return fmt.Errorf("read the generated columns of table %s: %w", c.layout.shape.Name, err)
 	case texts != nil:
 		st.queue.fill(c, texts)
-	case event.Op == change.Update:
-		st.queue.keep(c, g.outputs)
+		st.queue.borrow(c, g.inputs, g.outputs, own)
+	default:
+		lose(event.Row, slices.DeleteFunc(slices.Clone(g.outputs), c.keeps))
 	}
 	return nil
 }
@@ -171,16 +181,18 @@ func (q *queue) keep(c incomplete, places []int) {
 }
 
 // readRow reads some columns of a change's row, as of that change or a later one. It returns nil if the row is gone.
-func (st *stream) readRow(ctx context.Context, c incomplete, places []int) ([][]byte, error) {
+// Own says that the change's transaction wrote it.
+func (st *stream) readRow(ctx context.Context, c incomplete, places []int) (texts [][]byte, own bool, _ error) {
 	if st.seen != c.xid {
 		if err := st.source.awaitTransaction(ctx, c.xid); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		st.seen = c.xid
 	}
 	ctx, done := st.source.control(ctx)
 	defer done()
-	return c.layout.generator.read(ctx, st.source.conn, c.layout, c.fields, places)
+	texts, writer, err := c.layout.generator.read(ctx, st.source.conn, c.layout, c.fields, places)
+	return texts, writer == strconv.FormatUint(uint64(c.xid), 10), err
 }
 
 // awaitTransaction returns once queries see a transaction that the log has sent.

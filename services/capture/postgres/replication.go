@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -36,6 +37,43 @@ type replication struct {
 
 func (r *replication) boundary(at pglogrepl.LSN) capture.Boundary {
 	return capture.Boundary{Commit: uint64(at), Resume: token{r.lineage, at.String(), r.publications}.String()}
+}
+
+// receive returns the server's next message of the stream, which is valid until the next call.
+func (r *replication) receive() ([]byte, error) {
+	for {
+		received, err := r.conn.Frontend().Receive()
+		switch message := received.(type) {
+		case *pgproto3.ErrorResponse:
+			return nil, pgconn.ErrorResponseToPgError(message)
+		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
+			return nil, errors.New("PostgreSQL has ended the stream")
+		case *pgproto3.CopyData:
+			if len(message.Data) == 0 {
+				return nil, errMalformed
+			}
+			if message.Data[0] == pglogrepl.PrimaryKeepaliveMessageByteID && message.Data[len(message.Data)-1] != 0 {
+				r.prompt() // it ends by asking for a reply
+			}
+			return message.Data, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// unwrap returns the pgoutput message in one of the stream's, or for a keepalive, how far the server has read.
+func unwrap(data []byte) (message []byte, end pglogrepl.LSN, _ error) {
+	if data[0] != pglogrepl.XLogDataByteID {
+		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
+		return nil, keepalive.ServerWALEnd, err
+	}
+	logged, err := pglogrepl.ParseXLogData(data[1:])
+	if err != nil || len(logged.WALData) == 0 {
+		return nil, 0, errMalformed
+	}
+	return logged.WALData, 0, nil
 }
 
 func (r *replication) startFeedback() {

@@ -2,15 +2,12 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pglogrepl"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"example.com/sluice/internal/change"
 	"example.com/sluice/services/capture"
@@ -30,6 +27,11 @@ type stream struct {
 	queue       queue
 	// seen is the last transaction that queries were found to see.
 	seen uint32
+	// number counts the messages that have been handled.
+	number     uint64
+	backlog    backlog
+	scout      scout
+	overwrites overwrites
 }
 
 func (s *source) Stream(ctx context.Context, events chan<- capture.Event) error {
@@ -39,7 +41,8 @@ func (s *source) Stream(ctx context.Context, events chan<- capture.Event) error 
 		_ = r.conn.Conn().SetReadDeadline(time.Now()) // fails only if the socket is closed
 		close(interrupted)
 	})
-	st := &stream{source: s, events: events, at: r.from, layouts: map[uint32]*layout{}}
+	st := &stream{source: s, events: events, at: r.from, layouts: map[uint32]*layout{}, overwrites: newOverwrites()}
+	defer st.backlog.close()
 	var err error
 	for err == nil {
 		err = st.receive(ctx, r)
@@ -51,46 +54,34 @@ func (s *source) Stream(ctx context.Context, events chan<- capture.Event) error 
 	return fmt.Errorf("read replication slot %s: %w", s.name, err)
 }
 
-func (st *stream) receive(ctx context.Context, r *replication) error {
-	if len(st.queue.events) > 0 && (st.queue.full() || r.conn.Frontend().ReadBufferLen() == 0) {
+func (st *stream) receive(ctx context.Context, r *replication) (err error) {
+	idle := st.backlog.bytes == 0 && r.conn.Frontend().ReadBufferLen() == 0
+	if len(st.queue.events) > 0 && (st.queue.full() || idle) {
 		if err := st.flush(ctx); err != nil {
 			return err
 		}
 	}
-	received, err := r.conn.Frontend().Receive()
-	switch message := received.(type) {
-	case *pgproto3.ErrorResponse:
-		return pgconn.ErrorResponseToPgError(message)
-	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
-		return errors.New("PostgreSQL has ended the stream")
-	case *pgproto3.CopyData:
-		if len(message.Data) == 0 {
-			return errMalformed
-		}
-		if message.Data[0] == pglogrepl.XLogDataByteID {
-			data, err := pglogrepl.ParseXLogData(message.Data[1:])
-			if err != nil {
-				return err
-			}
-			return st.handle(ctx, data.WALData)
-		}
-		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(message.Data[1:])
-		if keepalive.ReplyRequested {
-			r.prompt()
-		}
-		if err != nil || st.transaction != nil || keepalive.ServerWALEnd <= st.at {
-			return err
-		}
-		return st.pass(ctx, keepalive.ServerWALEnd)
-	default:
+	var data []byte
+	if st.backlog.bytes > 0 {
+		data, err = st.backlog.pop()
+	} else {
+		data, err = r.receive()
+	}
+	if err != nil {
 		return err
+	}
+	st.number++
+	switch data, end, err := unwrap(data); {
+	case data != nil:
+		return st.handle(ctx, data)
+	case err != nil || st.transaction != nil || end <= st.at:
+		return err
+	default:
+		return st.pass(ctx, end)
 	}
 }
 
 func (st *stream) handle(ctx context.Context, data []byte) error {
-	if len(data) == 0 {
-		return errMalformed
-	}
 	if op, ok := rowOp(data[0]); ok {
 		if st.source.withholds(op, data[1:]) {
 			return nil
@@ -99,9 +90,12 @@ func (st *stream) handle(ctx context.Context, data []byte) error {
 		if err != nil {
 			return err
 		}
+		if len(st.queue.events) > 0 {
+			st.overwrites.noteChange(st.number, op, l, &st.rows, event.Before != nil)
+		}
 		if l.generator != nil && event.Row != nil && st.transaction != nil {
 			event.Transaction = st.transaction
-			st.queue.addIncomplete(event, l, st.rows.after, st.xid)
+			st.queue.addIncomplete(event, incomplete{layout: l, fields: slices.Clone(st.rows.after), xid: st.xid, number: st.number})
 			return nil
 		}
 		return st.sendChange(ctx, event)
@@ -118,13 +112,14 @@ func (st *stream) handle(ctx context.Context, data []byte) error {
 		st.transaction = nil
 		return st.pass(ctx, message.TransactionEndLSN)
 	case *pglogrepl.RelationMessage:
-		return st.define(ctx, message)
+		st.layouts[message.RelationID], err = st.define(ctx, message, st.xid)
 	case *pglogrepl.TruncateMessage:
 		for _, oid := range message.RelationIDs {
 			l := st.layouts[oid]
 			if l == nil {
 				return errMalformed
 			}
+			st.overwrites.note(cell{table: oid}, st.number)
 			if err := st.sendChange(ctx, capture.Event{Shape: l.shape, Op: change.Truncate}); err != nil {
 				return err
 			}
@@ -133,11 +128,11 @@ func (st *stream) handle(ctx context.Context, data []byte) error {
 	return err
 }
 
-// define takes in the columns that a table had at this point of the log.
-func (st *stream) define(ctx context.Context, message *pglogrepl.RelationMessage) error {
-	c, err := st.source.catalogAfter(ctx, st.xid)
+// define returns the columns that a table had in a transaction.
+func (st *stream) define(ctx context.Context, message *pglogrepl.RelationMessage, xid uint32) (*layout, error) {
+	c, err := st.source.catalogAfter(ctx, xid)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r := c.byOID[message.RelationID]
 	if r == nil { // it has since been dropped
@@ -150,12 +145,11 @@ func (st *stream) define(ctx context.Context, message *pglogrepl.RelationMessage
 	}
 	columns, generator, err := st.source.addGenerated(ctx, r, columns)
 	if err != nil {
-		return fmt.Errorf("read the generated columns of table %s: %w", r.name(), err)
+		return nil, fmt.Errorf("read the generated columns of table %s: %w", r.name(), err)
 	}
 	l := st.source.layout(c, r, columns)
 	l.arena, l.generator = &st.rows.arena, generator
-	st.layouts[message.RelationID] = l
-	return nil
+	return l, nil
 }
 
 // catalogAfter returns a catalog that sees a transaction. Capture's next description then sees it too.
