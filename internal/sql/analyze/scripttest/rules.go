@@ -24,6 +24,9 @@ func Refusal(text string) (err error) {
 	return (&run{analyzer: a, text: text}).refusal(must(parsed.Script()), place{})
 }
 
+// standIns removes the names under which a model's own subquery reads a table, or a part of one.
+var standIns = strings.NewReplacer("_sluice_table", "", "_sluice_part", "", "_sluice_ends", "")
+
 // place is where a node stands.
 type place struct {
 	// queries counts those around it.
@@ -64,7 +67,7 @@ func (r *run) refusal(node gsql.ASTNode, at place) error {
 			}
 		}
 	case *gsql.ASTExpressionSubquery:
-		if text := r.source(n); strings.Contains(strings.ReplaceAll(text, "_sluice_table", ""), "_sluice_") && strings.HasPrefix(text, "EXISTS") {
+		if text := r.source(n); strings.Contains(standIns.Replace(text), "_sluice_") && strings.HasPrefix(text, "EXISTS") {
 			if err := r.needsEquality(n, "EXISTS"); err != nil {
 				return err
 			}
