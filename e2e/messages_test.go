@@ -15,6 +15,7 @@ import (
 
 	"example.com/sluice/client/messages"
 	pb "example.com/sluice/client/sluicev1"
+	"example.com/sluice/e2e/internal/chathistory"
 	"example.com/sluice/internal/sluicetest"
 	"example.com/sluice/internal/testenv"
 )
@@ -33,7 +34,7 @@ func (i *instance) start() { i.Process = i.project.Up("--only", "messages") }
 type chatCluster struct {
 	*testing.T
 	instances []*instance
-	history   *history
+	history   *chathistory.History
 }
 
 // newChatCluster also returns the project that has the warehouse.
@@ -43,7 +44,7 @@ func newChatCluster(t *testing.T) (*chatCluster, *sluicetest.Project) {
 		project.Write("sluice.yaml", fmt.Sprintf("{listen: %q, topic_prefix: %s, kafka: {brokers: [%q]}, store: {hosts: [%q], keyspace: %s}, messages: {partitions: 6}}",
 			listen, p.TopicPrefix, kafka, store, keyspace))
 	}
-	c := &chatCluster{T: t, history: &history{began: time.Now()}}
+	c := &chatCluster{T: t, history: chathistory.New(1, 2, 3, 4, 5, 6)}
 	for range 3 {
 		listen := "127.0.0.1:" + testenv.FreePort(t)
 		i := &instance{project: p.Sibling(), url: "http://" + listen, kafka: testenv.NewProxy(t, testenv.Kafka(t)[0]), store: testenv.NewProxy(t, testenv.Cassandra(t)[0])}
@@ -82,14 +83,14 @@ func (c *chatCluster) balanced(instances ...*instance) (owners []string) {
 // flows waits until every channel has had some more calls answered.
 func (c *chatCluster) flows() {
 	c.Helper()
-	var before [chatChannels]int64
-	for i := range before {
-		before[i] = c.history.answered[i].Load()
+	before := map[int64]int{}
+	for _, channel := range c.history.Channels {
+		before[channel] = c.history.Answered(channel)
 	}
 	testenv.Eventually(c, func() error {
-		for i := range before {
-			if c.history.answered[i].Load() < before[i]+10 {
-				return fmt.Errorf("channel %d gets no answers", i+1)
+		for channel, answered := range before {
+			if c.history.Answered(channel) < answered+10 {
+				return fmt.Errorf("channel %d gets no answers", channel)
 			}
 		}
 		return nil
@@ -113,21 +114,12 @@ func (c *chatCluster) lose(victim *instance, how func()) {
 	c.flows()
 }
 
-func (c *chatCluster) everything(service pb.MessageServiceClient, channel int64) (all []said) {
-	for request := (&pb.ListMessagesRequest{ChannelId: channel, Limit: 100}); ; {
-		var page []said
-		testenv.Eventually(c, func() error {
-			reply, err := service.ListMessages(c.Context(), connect.NewRequest(request))
-			if err == nil {
-				page = saidIn(reply.Msg.GetMessages())
-			}
-			return err
-		})
-		if all = append(all, page...); len(page) == 0 {
-			return all
-		}
-		request.Anchor = &pb.ListMessagesRequest_Before{Before: page[len(page)-1].id}
-	}
+func (c *chatCluster) everything(service pb.MessageServiceClient, channel int64) (all []chathistory.Message) {
+	testenv.Eventually(c, func() (err error) {
+		all, err = c.history.ReadAll(c.Context(), service, channel)
+		return err
+	})
+	return all
 }
 
 func TestMessagesAreLinearizableThroughFaults(t *testing.T) {
@@ -146,7 +138,9 @@ func TestMessagesAreLinearizableThroughFaults(t *testing.T) {
 			func() pb.MessageServiceClient { return c.instances[random.IntN(3)].client },
 			func() pb.MessageServiceClient { return c.instances[player%3].client },
 		}[min(player/3, 2)]
-		players.Go(func() { c.history.play(ctx, random, player < 6, service) })
+		players.Go(func() {
+			c.history.Play(ctx, chathistory.Player{Random: random, Writes: player < 6, Pause: 80 * time.Millisecond, Service: service})
+		})
 	}
 	defer stop()
 
@@ -170,15 +164,13 @@ func TestMessagesAreLinearizableThroughFaults(t *testing.T) {
 	stop()
 	players.Wait()
 
-	final := map[int64][]said{}
 	var rows []string
-	for channel := int64(1); channel <= chatChannels; channel++ {
-		final[channel] = c.everything(routed, channel)
-		for _, m := range final[channel] {
-			rows = append(rows, fmt.Sprintf("%d,%d,%s", channel, m.id, m.content))
+	for _, channel := range c.history.Channels {
+		for _, m := range c.everything(routed, channel) {
+			rows = append(rows, fmt.Sprintf("%d,%d,%s", channel, m.ID, m.Content))
 		}
+		must(t, c.history.Check(channel))
 	}
-	c.history.check(t, final)
 	if a.kafka.Accepted.Load() < 10 || a.store.Accepted.Load() < 4 {
 		t.Errorf("only %d and %d connections went through the proxies", a.kafka.Accepted.Load(), a.store.Accepted.Load())
 	}

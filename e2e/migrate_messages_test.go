@@ -13,6 +13,7 @@ import (
 
 	"example.com/sluice/client/messages"
 	pb "example.com/sluice/client/sluicev1"
+	"example.com/sluice/e2e/internal/chathistory"
 	"example.com/sluice/internal/chat"
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/migration"
@@ -80,14 +81,17 @@ func testLiveMessages(m *move, target *testenv.CassandraCluster) {
 	})
 	client, err := messages.New(&http.Client{Transport: unfailing{m}}, instances[0].URL(), instances[1].URL())
 	must(m.T, err)
-	c := &chatCluster{T: m.T, history: &history{began: time.Now()}}
+	c := &chatCluster{T: m.T, history: chathistory.New(1, 2, 3, 4, 5, 6)}
 	ctx, stop := context.WithCancel(m.Context())
 	var players sync.WaitGroup
 	defer players.Wait()
 	defer stop()
 	for player := range 2 {
 		players.Go(func() {
-			c.history.play(ctx, rand.New(rand.NewPCG(*killSeed, uint64(player))), true, func() pb.MessageServiceClient { return client })
+			c.history.Play(ctx, chathistory.Player{
+				Random: rand.New(rand.NewPCG(*killSeed, uint64(player))), Writes: true, Pause: 80 * time.Millisecond,
+				Service: func() pb.MessageServiceClient { return client },
+			})
 		})
 	}
 	c.flows()
@@ -155,11 +159,10 @@ func testLiveMessages(m *move, target *testenv.CassandraCluster) {
 	}
 	configure(m.Project, m.to, "")
 	last := pb.NewMessageServiceClient(http.DefaultClient, m.Up("--only", "messages").URL())
-	final := map[int64][]said{}
-	for channel := int64(1); channel <= chatChannels; channel++ {
-		final[channel] = c.everything(last, channel)
+	for _, channel := range c.history.Channels {
+		c.everything(last, channel)
+		must(m.T, c.history.Check(channel))
 	}
-	c.history.check(m.T, final)
 	moved, err := last.GetMessage(m.Context(), connect.NewRequest(&pb.GetMessageRequest{ChannelId: oldChannel, MessageId: oldID(4)}))
 	if err != nil || moved.Msg.GetMessage().GetMetadata() != `{"pinned":true}` {
 		m.Errorf("an old message is %v, %v", moved, err)

@@ -28,7 +28,9 @@ type account struct{ ID, Seq, Balance, Received int64 }
 // new id, and its old one is never used again.
 type transaction struct {
 	sent, acknowledged time.Time
-	payee, amount      int64
+	// madeAt is the time in the transfer's row.
+	madeAt        time.Time
+	payee, amount int64
 	// accounts is the table after the transaction, in no order.
 	accounts [openAccounts]account
 }
@@ -50,7 +52,7 @@ type bank struct {
 }
 
 func (s *system) inPostgres(ctx context.Context, use func(*pgx.Conn) error) error {
-	conn, err := pgx.Connect(ctx, postgresURL(s.servers["postgres"].address))
+	conn, err := pgx.Connect(ctx, postgresURL(s.servers["postgres"][0].address))
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (b *bank) transfer(ctx context.Context, at time.Time) error {
 	n, statements := b.plan(at)
 	err := persist(ctx, func() (err error) {
 		if b.conn == nil || b.conn.IsClosed() {
-			if b.conn, err = pgx.Connect(ctx, postgresURL(b.servers["postgres"].address)); err != nil {
+			if b.conn, err = pgx.Connect(ctx, postgresURL(b.servers["postgres"][0].address)); err != nil {
 				return err
 			}
 		}
@@ -122,6 +124,7 @@ func (b *bank) plan(at time.Time) (n int64, statements string) {
 	defer b.mu.Unlock()
 	n = b.last() + 1
 	tx, order := transaction{sent: time.Now(), amount: 1 + b.random.Int64N(1000), accounts: b.ledger[n-1].accounts}, b.random.Perm(openAccounts)
+	tx.madeAt = at.Truncate(time.Microsecond)
 	payer, payee := &tx.accounts[order[0]], &tx.accounts[order[1]]
 	payer.Seq, payer.Balance, payee.Seq, payee.Balance, tx.payee = n, payer.Balance-tx.amount, n, payee.Balance+tx.amount, payee.ID
 	oldID := payer.ID
@@ -135,5 +138,5 @@ func (b *bank) plan(at time.Time) (n int64, statements string) {
 		UPDATE accounts SET seq = %[1]d, balance = balance + %[3]d WHERE id = %[2]d;
 		UPDATE accounts SET seq = %[1]d, balance = balance - %[3]d, id = %[5]d WHERE id = %[6]d;
 		DELETE FROM transfers WHERE n = %[7]d`,
-		n, tx.payee, tx.amount, at.Truncate(time.Microsecond).Format(time.RFC3339Nano), payer.ID, oldID, n-keptTransfers)
+		n, tx.payee, tx.amount, tx.madeAt.Format(time.RFC3339Nano), payer.ID, oldID, n-keptTransfers)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gocql/gocql"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/internal/change"
@@ -35,6 +36,10 @@ func (r *trial) plantBreaches(t *testing.T) {
 		{"a value is rounded", r.alterWarehouse("UPDATE events.clicks SET price = round(price, 2) WHERE lane = 1"), nothingInSilence, "has the price"},
 		{"a dead letter is dropped", r.dropLetters, nothingInSilence, "left no dead letter"},
 		{"a model keeps a wrong sum", r.alterWarehouse("UPDATE derived.branches SET received = received + 1"), modelEqualsQuery, "derived.branches is"},
+		{"a sliding window keeps a transfer", r.alterWarehouse("UPDATE derived.recent SET amount = amount + 1"), modelEqualsQuery, "newest transfers sum to"},
+		{"an erased person is in a table", r.alterWarehouse("UPDATE events.visits SET person = 1 WHERE id = (SELECT max(id) FROM events.visits)"), erasedStaysErased, "has visits of"},
+		{"an erased person is served", r.reviveVisitor, erasedStaysErased, "the export serves"},
+		{"a message goes back to another text", r.rewriteMessage, messagesAreCurrent, "not linearizable"},
 		{"a feature row is overwritten by an older one", r.rewindFeature, featuresGoForward, "back from transaction"},
 		{"a deleted feature row is written again", r.reviveFeature, featuresGoForward, "again after its deletion"},
 		{"the store loses a message", r.loseMessage, messagesAreCurrent, "lacks message"},
@@ -70,7 +75,7 @@ func (r *trial) plantBreaches(t *testing.T) {
 }
 
 func (r *trial) connectKafka(t testing.TB) *kafka.Cluster {
-	cluster, err := kafka.Connect(kafka.Config{Brokers: []string{r.broker}, TopicPrefix: r.prefix})
+	cluster, err := kafka.Connect(kafka.Config{Brokers: r.brokers, TopicPrefix: r.prefix})
 	must(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster
@@ -99,8 +104,8 @@ func (r *trial) alterWarehouse(statement string) func(*testing.T) {
 }
 
 func (r *trial) alterStore(t *testing.T, statement string, args ...any) {
-	session := testenv.CQL(t, []string{r.servers["cassandra"].address})
-	must(t, session.Query(statement, args...).WithTimestamp(time.Now().Add(time.Hour).UnixMicro()).Exec())
+	session := testenv.CQL(t, r.servers["cassandra"].addresses())
+	must(t, session.Query(statement, args...).Consistency(gocql.All).WithTimestamp(time.Now().Add(time.Hour).UnixMicro()).Exec())
 }
 
 func (r *trial) acknowledgedClick() string {
@@ -154,6 +159,11 @@ func (r *trial) reviveFeature(t *testing.T) {
 	r.writeFeature(t, func(a account) bool { return r.features[0].deleted[a.ID] })
 }
 
+func (r *trial) reviveVisitor(t *testing.T) {
+	r.alterStore(t, fmt.Sprintf("INSERT INTO %s.visitors (person, visits, %q, %q) VALUES (1, 1, ?, 1)", keyspace, store.StampColumn, store.GenerationColumn),
+		time.Now().UnixMicro())
+}
+
 // alterMessages also empties the instances' caches.
 func (r *trial) alterMessages(t *testing.T, statement string, args ...any) {
 	r.alterStore(t, statement, args...)
@@ -167,6 +177,20 @@ func (r *trial) loseMessage(t *testing.T) {
 	c := r.chat[0]
 	id := c.record[slices.Min(slices.Collect(maps.Keys(c.live)))].id
 	r.alterMessages(t, "DELETE FROM "+keyspace+".messages WHERE channel_id = ? AND bucket = ? AND message_id = ?", c.id, chat.BucketOf(id), id)
+}
+
+// rewriteMessage gives one of the crowd's messages the text of another.
+func (r *trial) rewriteMessage(t *testing.T) {
+	for _, channel := range r.crowd.history.Channels {
+		all, err := r.crowd.history.ReadAll(t.Context(), r.anyInstance(), channel)
+		must(t, err)
+		if len(all) > 1 {
+			r.alterMessages(t, "UPDATE "+keyspace+".messages SET content = ? WHERE channel_id = ? AND bucket = ? AND message_id = ?",
+				all[1].Content, channel, chat.BucketOf(all[0].ID), all[0].ID)
+			return
+		}
+	}
+	t.Fatal("no channel has two messages")
 }
 
 func (r *trial) reviveMessage(t *testing.T) {

@@ -27,6 +27,12 @@ func TestEmbedded(t *testing.T) {
 // campaign inflicts rounds of overlapping faults. After each, the system has to recover with no help.
 func (r *trial) campaign() {
 	faults, inflicted, slowest := r.faults(), map[string]int{}, time.Duration(0)
+	if *onlyKind != "" {
+		if faults[*onlyKind] == nil {
+			r.t.Fatalf("the kinds of fault are %q", slices.Sorted(maps.Keys(faults)))
+		}
+		faults = faultKinds{*onlyKind: faults[*onlyKind]}
+	}
 	rounds := schedule(seeded(-1), faults, cmp.Or(*faultCount, len(faults)))
 	for i, round := range rounds {
 		r.t.Logf("%s round %d of %d: %v", time.Now().Format(time.TimeOnly), i+1, len(rounds), round)

@@ -56,10 +56,10 @@ type channel struct {
 	written time.Time
 }
 
-// anyInstance takes no seed, since reads draw from it at moments that differ from run to run.
-func (c *channel) anyInstance() pb.MessageServiceClient {
-	instances := c.running("messages")
-	return pb.NewMessageServiceClient(c.http, instances[rand.IntN(len(instances))].url)
+func (c *channel) lastWritten() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.written
 }
 
 func (c *channel) step(ctx context.Context) error {
@@ -169,7 +169,8 @@ func lookAtMessagesTable(s *system, all []*channel) look {
 			Newest   int64
 			Messages []shown
 		}](ctx, s, `SELECT STRUCT((SELECT UNIX_MICROS(MAX(created_at)) FROM events.messages) AS newest,
-			ARRAY(SELECT AS STRUCT channel_id AS channel, author_id AS author, message_id AS id, content FROM events.messages) AS messages)`)
+			ARRAY(SELECT AS STRUCT channel_id AS channel, author_id AS author, message_id AS id, content FROM events.messages
+				WHERE channel_id <= `+fmt.Sprint(channels)+`) AS messages)`)
 		for _, c := range all {
 			if err == nil && final {
 				c.compare(v, exactlyOnce, slices.DeleteFunc(slices.Clone(view.Messages), func(m shown) bool { return m.Channel != c.id }), c.live, len(c.record))

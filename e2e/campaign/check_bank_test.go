@@ -14,6 +14,7 @@ type bankView struct {
 	Accounts, Positions, Branches []account
 	Transfers, History            transfers
 	Windows                       []windowRow
+	Recent                        recentRow
 	// Logged is the version of bank.accounts that the last run of core.positions read.
 	Logged int64
 }
@@ -33,6 +34,7 @@ const bankQuery = `SELECT STRUCT(
 	(SELECT AS STRUCT MIN(n) AS oldest, MAX(n) AS newest, COUNT(*) AS transfers, SUM(amount) AS amount FROM bank.transfers) AS transfers,
 	(SELECT AS STRUCT MIN(n) AS oldest, MAX(n) AS newest, COUNT(*) AS transfers, SUM(amount) AS amount FROM bank.transfers_history WHERE _op = 'c') AS history,
 	ARRAY(SELECT AS STRUCT UNIX_SECONDS(window_end) AS ends, oldest, newest, transfers, amount FROM derived.volume ORDER BY window_end) AS windows,
+	(SELECT AS STRUCT * FROM derived.recent) AS recent,
 	(SELECT MAX(i.version) FROM (SELECT inputs FROM meta.runs WHERE model = 'core.positions' AND status = 'succeeded' ORDER BY finished_at DESC LIMIT 1),
 		UNNEST(inputs) AS i WHERE i.name = 'bank.accounts') AS logged)`
 
@@ -57,18 +59,19 @@ func (b *bank) look(ctx context.Context, v *verdicts, final bool) (time.Time, er
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	n, positions, branches := newest(view.Accounts), newest(view.Positions), newest(view.Branches)
-	if highest := max(n, positions, branches, view.Transfers.Newest, view.History.Newest); !v.expect(exactlyOnce, highest <= b.last(), "transaction %d was never sent", highest) {
+	if highest := max(n, positions, branches, view.Transfers.Newest, view.History.Newest, view.Recent.Seq); !v.expect(exactlyOnce, highest <= b.last(), "transaction %d was never sent", highest) {
 		return time.Time{}, nil
 	}
 	b.checkSource(v, view, n)
 	b.checkKeyed(v, view)
 	b.checkWindows(v, view.Windows, n, final)
+	b.checkRecent(v, view.Recent, final)
 	b.sightings = append(b.sightings, sighting{time.Now(), n})
 	if final {
 		v.expect(exactlyOnce, n == b.last(), "the warehouse ends at transaction %d of %d", n, b.last())
 		v.expect(modelEqualsQuery, min(positions, branches) == n, "the models end at transactions %d and %d of %d", positions, branches, n)
 	}
-	return b.ledger[min(n, positions, branches)].sent, nil
+	return b.ledger[min(n, positions, branches, view.Recent.Seq)].sent, nil
 }
 
 func (b *bank) checkSource(v *verdicts, view bankView, n int64) {

@@ -19,12 +19,13 @@ const (
 	featuresGoForward
 	messagesAreCurrent
 	nothingInSilence
+	erasedStaysErased
 )
 
 func (g guarantee) String() string {
 	return fmt.Sprintf("guarantee %d (%s)", int(g), [...]string{
 		"exactly once", "whole transactions", "a model equals its query", "windows are complete",
-		"features never go back", "reads see earlier writes", "nothing is lost in silence",
+		"features never go back", "reads see earlier writes", "nothing is lost in silence", "the erased stay erased",
 	}[g-1])
 }
 
@@ -38,7 +39,7 @@ func (b breach) Error() string { return fmt.Sprintf("%v is broken: %s", b.guaran
 // verdicts collects the outcomes of comparisons. It is safe for concurrent use.
 type verdicts struct {
 	mu       sync.Mutex
-	compared [nothingInSilence + 1]int
+	compared [erasedStaysErased + 1]int
 	breaches []breach
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,53 +23,71 @@ type fault struct {
 	inflict func(ctx context.Context, hold time.Duration) error
 }
 
-// faults lists every fault that the system can suffer, by kind.
-func (r *trial) faults() map[string][]fault {
-	byKind := map[string][]fault{}
-	add := func(kind, target string, inflict func(context.Context, time.Duration) error) {
-		byKind[kind] = append(byKind[kind], fault{kind, target, inflict})
-	}
-	addPair := func(kind, target string, harm, mend func()) {
-		add(kind, target, func(ctx context.Context, hold time.Duration) error {
-			harm()
-			sleep(ctx, hold)
-			mend()
-			return nil
-		})
-	}
-	for _, p := range r.processes {
-		kind, _, _ := strings.Cut(p.name, "-")
-		addPair("kill "+kind, p.name, p.kill, p.start)
-		addPair("freeze", p.name, func() { p.signal(syscall.SIGSTOP) }, func() { p.signal(syscall.SIGCONT) })
-		for _, server := range slices.Sorted(maps.Keys(p.links)) {
-			link, target := p.links[server], p.name+" to "+server
-			add("cut", target, func(ctx context.Context, hold time.Duration) error { return keepCutting(ctx, link, hold) })
-			addPair("stall", target, link.Stall, link.Cut)
-			addPair("slow", target, func() { link.Slow(300 * time.Millisecond) }, func() { link.Slow(0) })
-		}
-	}
-	for name, s := range r.servers {
-		add("restart "+name, name, func(ctx context.Context, hold time.Duration) error {
-			if err := s.restart(func() { sleep(ctx, hold) }); err != nil {
-				return err
-			}
-			return persist(ctx, s.ready)
-		})
-	}
-	add("full disk", "the disk", r.fillDisk)
-	add("poison row", "bank.prices", r.poison.sendRow)
-	for _, topic := range []string{"clicks", "messages"} {
-		add("poison "+topic, topic, func(ctx context.Context, _ time.Duration) error { return r.poison.sendRecords(ctx, topic) })
-	}
-	return byKind
+// faultKinds has the faults of each kind.
+type faultKinds map[string][]fault
+
+func (k faultKinds) add(kind, target string, inflict func(context.Context, time.Duration) error) {
+	k[kind] = append(k[kind], fault{kind, target, inflict})
 }
 
-// keepCutting also cuts the connections that replace the first ones.
-func keepCutting(ctx context.Context, link *testenv.Proxy, hold time.Duration) error {
-	for end := time.Now().Add(hold); time.Now().Before(end) && sleep(ctx, 300*time.Millisecond); {
-		link.Cut()
+func (k faultKinds) addPair(kind, target string, harm, mend func()) {
+	k.add(kind, target, func(ctx context.Context, hold time.Duration) error {
+		harm()
+		sleep(ctx, hold)
+		mend()
+		return nil
+	})
+}
+
+// faults lists every fault that the system can suffer.
+func (r *trial) faults() faultKinds {
+	k := faultKinds{}
+	for _, p := range r.processes {
+		kind, _, _ := strings.Cut(p.name, "-")
+		k.addPair("kill "+kind, p.name, p.kill, p.start)
+		k.addPair("freeze", p.name, func() { p.signal(syscall.SIGSTOP) }, func() { p.signal(syscall.SIGCONT) })
+		for _, server := range slices.Sorted(maps.Keys(p.links)) {
+			all, target := p.links[server], p.name+" to "+server
+			k.addLinkFaults(target, all)
+			if len(all) > 1 {
+				node := len(k["cut"]) % len(all)
+				k.addLinkFaults(fmt.Sprint(target, "-", node+1), all[node:node+1])
+			}
+		}
 	}
-	return nil
+	r.addServerFaults(k)
+	k.add("full disk", "the disk", r.fillDisk)
+	k.add("erase", "a person", func(ctx context.Context, _ time.Duration) error { return r.visits.erase(ctx) })
+	k.add("poison row", "bank.prices", r.poison.sendRow)
+	for _, topic := range []string{"clicks", "messages"} {
+		k.add("poison "+topic, topic, func(ctx context.Context, _ time.Duration) error { return r.poison.sendRecords(ctx, topic) })
+	}
+	return k
+}
+
+// links are proxies that are broken together.
+type links []*testenv.Proxy
+
+func (l links) each(do func(*testenv.Proxy)) {
+	for _, link := range l {
+		do(link)
+	}
+}
+
+func (l links) stall() { l.each((*testenv.Proxy).Stall) }
+func (l links) cut()   { l.each((*testenv.Proxy).Cut) }
+
+func (l links) slow(delay time.Duration) { l.each(func(p *testenv.Proxy) { p.Slow(delay) }) }
+
+func (k faultKinds) addLinkFaults(target string, l links) {
+	k.addPair("stall", target, l.stall, l.cut)
+	k.addPair("slow", target, func() { l.slow(300 * time.Millisecond) }, func() { l.slow(0) })
+	k.add("cut", target, func(ctx context.Context, hold time.Duration) error {
+		for end := time.Now().Add(hold); time.Now().Before(end) && sleep(ctx, 300*time.Millisecond); {
+			l.cut() // also the connections that replace the first ones
+		}
+		return nil
+	})
 }
 
 // fillDisk keeps the disk full until Sluice has complained of it, and then for as long as hold.
@@ -98,35 +115,4 @@ func (r *trial) fillDisk(ctx context.Context, hold time.Duration) error {
 		err = fill()
 	}
 	return err
-}
-
-// strike is a fault with its times, from the start of its round.
-type strike struct {
-	fault
-	after, hold time.Duration
-}
-
-func (s strike) String() string { return fmt.Sprintf("%s (%s) for %v", s.kind, s.target, s.hold) }
-
-// schedule deals faults into rounds. Each kind comes once before any comes again.
-func schedule(random *rand.Rand, byKind map[string][]fault, count int) (rounds [][]strike) {
-	between := func(least, most int) time.Duration {
-		return time.Duration(least+random.IntN(most-least)) * time.Millisecond
-	}
-	var all []strike
-	for len(all) < count {
-		kinds := slices.Sorted(maps.Keys(byKind))
-		for _, i := range random.Perm(len(kinds)) {
-			s := strike{byKind[kinds[i]][random.IntN(len(byKind[kinds[i]]))], between(0, 5000), between(300, 2000)}
-			if random.IntN(4) == 0 { // long enough for another process to take over
-				s.hold = between(5000, 10000)
-			}
-			all = append(all, s)
-		}
-	}
-	for all = all[:count]; len(all) > 0; {
-		size := min(3+random.IntN(11), len(all))
-		rounds, all = append(rounds, all[:size]), all[size:]
-	}
-	return rounds
 }

@@ -20,6 +20,7 @@ import (
 var (
 	seed       = flag.Uint64("campaign.seed", 1, "seeds the traffic and the faults")
 	faultCount = flag.Int("campaign.faults", 0, "how many faults to inject; 0 is one of each kind")
+	onlyKind   = flag.String("campaign.only", "", "the one kind of fault to inject")
 	soakLength = flag.Duration("campaign.soak", 30*time.Minute, "how long BenchmarkSoak runs")
 )
 

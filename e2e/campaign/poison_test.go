@@ -29,7 +29,7 @@ type poison struct {
 var undecodable = []string{"{", "\x00\x7f\xff\xff\xff", "\x00\x00\x00\x00\x01" + strings.Repeat("\xff", 11)}
 
 func (s *system) produce(ctx context.Context, record *kgo.Record) error {
-	producer, err := kgo.NewClient(kgo.SeedBrokers(s.broker), kgo.AllowIdempotentProduceCancellation())
+	producer, err := kgo.NewClient(kgo.SeedBrokers(s.brokers...), kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
 		return err
 	}

@@ -41,8 +41,8 @@ type process struct {
 	roles     []string
 	project   *sluicetest.Project
 	log       *os.File
-	// links are its own ways to the servers, by their names.
-	links map[string]*testenv.Proxy
+	// links are its own ways to each server's nodes, by the server's name.
+	links map[string][]*testenv.Proxy
 	// exits counts the times that it gave up.
 	exits atomic.Int64
 

@@ -8,20 +8,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
-	"github.com/gocql/gocql"
 	"github.com/jackc/pgx/v5"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/internal/testenv"
 )
 
-// server is a PostgreSQL, Kafka or Cassandra of the test's own, which can crash and start again with its data.
+// server is a node of PostgreSQL, Kafka or Cassandra of the test's own, which can crash and start again with its data.
 type server struct {
 	name, address, folder string
 	log                   *os.File
@@ -29,6 +27,35 @@ type server struct {
 	// crash ends it with no chance to save anything.
 	crash syscall.Signal
 	ready func() error
+	// peerLinks are the connections whose loss cuts it off from the rest of its cluster.
+	peerLinks []*testenv.Proxy
+}
+
+// cluster is the nodes of one server.
+type cluster []*server
+
+func (c cluster) addresses() (all []string) {
+	for _, s := range c {
+		all = append(all, s.address)
+	}
+	return all
+}
+
+func (c cluster) ready() error {
+	for _, s := range c {
+		if err := s.ready(); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+// restart crashes all the nodes, and starts them again.
+func (c cluster) restart(whileDown func() error) error {
+	if len(c) == 0 {
+		return whileDown()
+	}
+	return c[0].restart(func() error { return c[1:].restart(whileDown) })
 }
 
 // Ports lie below those that the kernel gives to clients, one of which could take the port of a server that is down.
@@ -46,22 +73,18 @@ func steadyAddress() string {
 	}
 }
 
-// launch does not wait for the server. Its folder gets the given files, and each of its ports a variable.
-func launch(t testing.TB, name string, files map[string]string, ports ...string) *server {
-	s := &server{name: name, folder: filepath.Join(t.TempDir(), testenv.Name(t, name)), log: newLog(t, name), crash: syscall.SIGKILL}
+func steadyPort() string { return strings.TrimPrefix(steadyAddress(), "127.0.0.1:") }
+
+// launch does not wait for the server. Its folder gets the given files, and its script the variables.
+func launch(t testing.TB, kind, name, address string, files map[string]string, variables ...string) *server {
+	s := &server{name: name, address: address, log: newLog(t, name), crash: syscall.SIGKILL}
+	s.folder = filepath.Join(t.TempDir(), testenv.Name(t, kind))
 	must(t, os.Mkdir(s.folder, 0o700))
 	for file, text := range files {
 		must(t, os.WriteFile(filepath.Join(s.folder, file), []byte(text), 0o600))
 	}
-	command := exec.Command(testenv.Script(t, "servers"), "run", name)
-	command.Env = append(os.Environ(), "SLUICE_TEST_FOLDER="+s.folder)
-	for i, port := range ports {
-		address := steadyAddress()
-		if i == 0 {
-			s.address = address
-		}
-		command.Env = append(command.Env, fmt.Sprintf("SLUICE_TEST_%s_%s=%s", strings.ToUpper(name), port, strings.TrimPrefix(address, "127.0.0.1:")))
-	}
+	command := exec.Command(testenv.Script(t, "servers"), "run", kind)
+	command.Env = slices.Concat(os.Environ(), variables, []string{"SLUICE_TEST_FOLDER=" + s.folder})
 	must(t, s.run(command, nil))
 	t.Cleanup(func() {
 		s.stop()
@@ -85,7 +108,7 @@ func (s *server) stop() {
 
 // restart crashes the server, and runs the command line that scripts/servers ended with, since the script itself
 // would start it empty. It does not wait for the server.
-func (s *server) restart(whileDown func()) error {
+func (s *server) restart(whileDown func() error) error {
 	proc := fmt.Sprint("/proc/", s.command.Process.Pid)
 	line, lineErr := os.ReadFile(proc + "/cmdline")
 	program, programErr := os.Readlink(proc + "/exe")
@@ -99,10 +122,10 @@ func (s *server) restart(whileDown func()) error {
 		user = &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}
 	}
 	s.stop()
-	whileDown()
+	err = whileDown()
 	again := exec.Command(program, strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")[1:]...)
 	again.Dir = dir
-	return s.run(again, user)
+	return errors.Join(err, s.run(again, user))
 }
 
 func postgresURL(address string) string {
@@ -111,7 +134,8 @@ func postgresURL(address string) string {
 
 func launchPostgres(t testing.TB) *server {
 	testenv.Postgres(t) // whose programs it uses
-	s := launch(t, "postgres", nil, "PORT")
+	port := steadyPort()
+	s := launch(t, "postgres", "postgres", "127.0.0.1:"+port, nil, "SLUICE_TEST_POSTGRES_PORT="+port)
 	s.crash = syscall.SIGQUIT // which also ends its children
 	s.ready = func() error {
 		conn, err := pgx.Connect(t.Context(), postgresURL(s.address))
@@ -122,56 +146,6 @@ func launchPostgres(t testing.TB) *server {
 	}
 	// The script changes its user, which frees it from ending with this process. A restart binds it again.
 	must(t, persist(t.Context(), s.ready))
-	must(t, s.restart(func() {}))
-	return s
-}
-
-func launchKafka(t testing.TB) *server {
-	testenv.Kafka(t) // whose jars it uses
-	s := launch(t, "kafka", nil, "PORT", "CONTROLLER_PORT", "TLS_PORT", "SASL_PORT")
-	s.ready = func() error {
-		client, err := kgo.NewClient(kgo.SeedBrokers(s.address), kgo.RequestRetries(0))
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		cluster, err := kadm.NewClient(client).BrokerMetadata(t.Context())
-		if err == nil && len(cluster.Brokers) == 0 {
-			err = errors.New("the broker is still fenced")
-		}
-		return err
-	}
-	return s
-}
-
-// tuneKafka changes a running broker's settings from its next start. It then waits less for the session of its crashed self
-// to end, and closes segments after seconds rather than a week, as it must before it deletes them.
-func tuneKafka(t testing.TB, kafka *server) {
-	path := filepath.Join(kafka.folder, "server.properties")
-	settings, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, append(settings, `broker.session.timeout.ms=6000
-broker.heartbeat.interval.ms=500
-log.roll.ms=20000
-log.retention.check.interval.ms=10000
-`...), 0o600))
-}
-
-// launchCassandra undoes the shared node's short cuts, with which a crash loses acknowledged writes and tables.
-func launchCassandra(t testing.TB) *server {
-	testenv.Cassandra(t) // whose jars it uses
-	s := launch(t, "cassandra", map[string]string{
-		"extra.yaml":    "commitlog_sync: batch\ncommitlog_sync_period: 0ms\n",
-		"extra.options": "-Xms512m\n-Xmx512m\n-Dcassandra.unsafesystem=false\n-Dcassandra.test.flush_local_schema_changes=true\n",
-	}, "PORT", "STORAGE_PORT")
-	s.ready = func() error {
-		cluster := gocql.NewCluster(s.address)
-		cluster.ProtoVersion, cluster.Logger = 4, silent
-		session, err := cluster.CreateSession()
-		if err == nil {
-			session.Close()
-		}
-		return err
-	}
+	must(t, s.restart(func() error { return nil }))
 	return s
 }

@@ -41,7 +41,7 @@ type gauge struct {
 // BenchmarkSoak runs steady traffic with no faults, and fails if anything keeps growing.
 func BenchmarkSoak(b *testing.B) {
 	r := startTrial(b, setup{keep: soakRetention})
-	client, err := kgo.NewClient(kgo.SeedBrokers(r.broker))
+	client, err := kgo.NewClient(kgo.SeedBrokers(r.brokers...))
 	must(b, err)
 	defer client.Close()
 	admin := kadm.NewClient(client)

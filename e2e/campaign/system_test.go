@@ -48,33 +48,30 @@ const keyspace = "campaign"
 // system is a running installation.
 type system struct {
 	setup
-	servers   map[string]*server
+	servers   map[string]cluster
 	processes []*process
-	// broker is Kafka's address, and prefix begins its topics' names.
-	broker, prefix string
-	http           *http.Client
+	// brokers are Kafka's addresses, and prefix begins its topics' names.
+	brokers []string
+	prefix  string
+	http    *http.Client
 }
 
 // newSystem starts the servers and the processes, and waits until the empty tables have been loaded.
 func newSystem(t testing.TB, setup setup) *system {
-	s, placements := &system{setup: setup, servers: map[string]*server{}, http: &http.Client{Transport: new(http.Transport)}}, together
-	if s.broker = steadyAddress(); !s.embedded {
-		s.servers["cassandra"], s.servers["kafka"] = launchCassandra(t), launchKafka(t)
-		s.broker, placements = s.servers["kafka"].address, spread
+	s, placements := &system{setup: setup, servers: map[string]cluster{}, http: &http.Client{Transport: new(http.Transport)}}, together
+	if s.brokers = []string{steadyAddress()}; !s.embedded {
+		s.servers["cassandra"], s.servers["kafka"] = launchCassandra(t), launchKafka(t, cmp.Or(s.keep/9, 24*time.Hour))
+		s.brokers, placements = s.servers["kafka"].addresses(), spread
 	}
-	s.servers["postgres"] = launchPostgres(t)
+	s.servers["postgres"] = cluster{launchPostgres(t)}
 	base := sluicetest.New(t, os.DirFS("testdata/project"))
 	if s.prefix = base.TopicPrefix; s.keep > 0 {
-		base.Write("topics/clicks.yaml", fmt.Sprintf("%sretention: %v\nexpire: %[2]v\n", base.Read("topics/clicks.yaml"), s.keep))
+		for _, file := range []string{"topics/clicks.yaml", "topics/visits.yaml"} {
+			base.Write(file, fmt.Sprintf("%sretention: %v\nexpire: %[2]v\n", base.Read(file), s.keep))
+		}
 	}
 	for _, server := range s.servers {
 		must(t, persist(t.Context(), server.ready))
-	}
-	if kafka := s.servers["kafka"]; kafka != nil {
-		if tuneKafka(t, kafka); s.keep > 0 {
-			must(t, kafka.restart(func() {}))
-			must(t, persist(t.Context(), kafka.ready))
-		}
 	}
 	createBank(t, s)
 	base.Write("sluice.yaml", s.config("127.0.0.1:0", nil))
@@ -89,9 +86,6 @@ func newSystem(t testing.TB, setup setup) *system {
 	for _, p := range s.processes {
 		p.start()
 		t.Cleanup(p.kill)
-		if p.name == "sink" { // Cassandra does not order tables that are created at the same moment
-			must(t, persist(t.Context(), func() error { return s.hasExports(t.Context(), p) }))
-		}
 	}
 	must(t, persist(t.Context(), func() error {
 		_, err := queryValue[int64](t.Context(), s, "SELECT COUNT(*) FROM core.positions, bank.transfers_history, bank.prices")
@@ -100,35 +94,26 @@ func newSystem(t testing.TB, setup setup) *system {
 	return s
 }
 
-func (s *system) hasExports(ctx context.Context, p *process) error {
-	for _, name := range exports {
-		request := control.FeaturesRequest{Target: control.Target{Name: name}, Keys: []string{"1"}}
-		if _, err := control.Features.Call(ctx, s.control(p), request); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s *system) newProcess(t testing.TB, place placement, project *sluicetest.Project) *process {
 	listen := steadyAddress()
 	p := &process{
 		t: t, name: place.name, url: "http://" + listen, roles: strings.Fields(place.roles), project: project,
-		log: newLog(t, place.name), links: map[string]*testenv.Proxy{},
+		log: newLog(t, place.name), links: map[string][]*testenv.Proxy{},
 	}
 	for name := range strings.FieldsSeq(place.servers) {
-		p.links[name] = testenv.NewProxy(t, s.servers[name].address)
+		p.links[name] = testenv.NewClusterProxies(t, byte(1+len(s.processes)), s.servers[name].addresses())
 	}
 	project.Write("sluice.yaml", s.config(listen, p.links))
 	return p
 }
 
-func (s *system) config(listen string, links map[string]*testenv.Proxy) string {
-	address := func(server string) string {
-		if link := links[server]; link != nil {
-			return link.Address
+func (s *system) config(listen string, links map[string][]*testenv.Proxy) string {
+	addresses := func(server string) []string {
+		all := s.servers[server].addresses()
+		for i, link := range links[server] {
+			all[i] = link.Address
 		}
-		return s.servers[server].address
+		return all
 	}
 	retention := cmp.Or(s.keep, 7*24*time.Hour)
 	text := fmt.Sprintf(`listen: %s
@@ -141,13 +126,15 @@ sources:
     exports: {accounts: {columns: [seq, balance]}}
     retention: %[4]v
     layout: {transfers_history: {expire: %[4]v}}
+erasure: {person: [events.visits.person]}
 messages: {partitions: 4, retention: %[4]v}
 warehouse: {commit_interval: 500ms, log_retention: %[4]v}
-`, listen, s.prefix, postgresURL(address("postgres")), retention)
+`, listen, s.prefix, postgresURL(addresses("postgres")[0]), retention)
 	if s.embedded {
-		return text + fmt.Sprintf("kafka: {listen: %q}\n", s.broker)
+		return text + fmt.Sprintf("kafka: {listen: %q}\n", s.brokers[0])
 	}
-	return text + fmt.Sprintf("kafka: {brokers: [%q]}\nstore: {hosts: [%q], keyspace: %s}\n", address("kafka"), address("cassandra"), keyspace)
+	return text + fmt.Sprintf("kafka: {brokers: [%s]}\nstore: {hosts: [%s], keyspace: %s}\n",
+		strings.Join(addresses("kafka"), ", "), strings.Join(addresses("cassandra"), ", "), keyspace)
 }
 
 func (s *system) warehouse() *process { return s.processes[0] }

@@ -16,7 +16,9 @@ type trial struct {
 	checker  checker
 	bank     *bank
 	clicks   *clicks
+	visits   *visits
 	poison   *poison
+	crowd    crowd
 	chat     []*channel
 	features []*featureReader
 
@@ -45,11 +47,16 @@ func background(t testing.TB, tasks ...func(context.Context)) (stop func()) {
 func startTrial(t testing.TB, setup setup) *trial {
 	s := newSystem(t, setup)
 	r := &trial{system: s, t: t, bank: newBank(s, seeded(0)), clicks: &clicks{system: s}}
+	r.visits, r.crowd = &visits{system: s, unserved: map[int64]bool{}}, newCrowd(s)
 	r.poison = &poison{bank: r.bank, records: map[string]bool{}}
 	watch := func(name string, interval time.Duration, look look) {
 		r.checker.probes = append(r.checker.probes, &probe{name: name, interval: interval, look: look})
 	}
 	writers := []func(context.Context){r.writer(100*time.Millisecond, r.bank.step), r.writer(400*time.Millisecond, r.clicks.step)}
+	writers = append(writers, r.writer(time.Second, r.visits.step))
+	if s.keep == 0 { // its channels grow
+		writers = append(writers, r.crowd.players()...)
+	}
 	for id := int64(1); id <= channels; id++ {
 		// No message has the author 0.
 		c := &channel{system: s, id: id, random: seeded(id), verdicts: &r.checker.verdicts, record: []message{{0, deleted, deleted}}, live: map[int64]stage{}}
@@ -64,6 +71,8 @@ func startTrial(t testing.TB, setup setup) *trial {
 	watch("the source and its models", 500*time.Millisecond, r.bank.look)
 	watch("events.clicks", 1500*time.Millisecond, r.clicks.look)
 	watch("events.messages", 1500*time.Millisecond, lookAtMessagesTable(s, r.chat))
+	watch("events.visits", 1500*time.Millisecond, r.visits.look)
+	watch("the crowd's channels", time.Second, r.crowd.look)
 	watch("the dead letters", 1500*time.Millisecond, r.poison.look)
 	began := time.Now()
 	r.endWatch, r.endTraffic = background(t, r.checker.watch), background(t, writers...)
@@ -128,9 +137,24 @@ func (r *trial) conclude() {
 		messages += len(c.record) - 1
 	}
 	r.t.Logf("acknowledged: %d transactions, %d of %d events, %d messages", r.bank.last(), acknowledged, len(r.clicks.record), messages)
-	for g := exactlyOnce; g <= nothingInSilence; g++ {
+	r.t.Logf("%d people were erased, and %d calls to the crowd's channels were linearizable", r.visits.erased, r.crowd.answered())
+	r.checkMethods()
+	for g := exactlyOnce; g <= erasedStaysErased; g++ {
 		if r.t.Logf("%v held in %d comparisons", g, r.checker.compared[g]); r.checker.compared[g] == 0 {
 			r.t.Errorf("%v was never put to the test", g)
+		}
+	}
+}
+
+// checkMethods wants the models to have run from signed changes.
+func (r *trial) checkMethods() {
+	for _, model := range []string{"core.positions", "derived.branches", "derived.recent", "derived.visitors"} {
+		runs, err := queryValue[int](r.t.Context(), r.system, fmt.Sprintf(
+			"SELECT COUNT(*) FROM meta.runs WHERE model = '%s' AND status = 'succeeded' AND method LIKE '%%sums%%'", model))
+		must(r.t, err)
+		r.t.Logf("%s ran %d times by sums", model, runs)
+		if runs == 0 {
+			r.t.Errorf("%s never ran by sums", model)
 		}
 	}
 }

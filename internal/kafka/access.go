@@ -73,7 +73,7 @@ func (c *Cluster) CheckAccess(ctx context.Context, uses []Use) (results []contro
 
 func (c *Cluster) checkTopic(ctx context.Context, use Use) ([]control.Result, error) {
 	name := c.Name(use.Name)
-	response, err := c.metadata(ctx, true, name)
+	response, err := c.metadata(ctx, c.client, true, name)
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (c *Cluster) Audit(ctx context.Context, given ...topics.Topic) (Audit, erro
 		if err != nil {
 			return Audit{}, fmt.Errorf("describe topic %s: %w", c.Name(name), err)
 		}
-		if flaw := c.flawOf(inUse[name], found.replicas, audit.Replicas, has); flaw.Detail != "" {
+		if flaw := c.flawOf(inUse[name], found.fewestReplicas(), audit.Replicas, has); flaw.Detail != "" {
 			audit.Flaws = append(audit.Flaws, flaw)
 		}
 	}

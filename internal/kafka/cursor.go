@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,8 +27,11 @@ type Progress struct {
 	// To is where the cursor is now, and Passed has the committed records on the way.
 	To     Cursor
 	Passed []*kgo.Record
-	// AtEnd says that it has passed all that was in the log when Advance was called, open transactions included.
+	// AtEnd says that it has passed all that the broker had when Advance was called, open transactions included.
 	AtEnd bool
+	// Whole, if AtEnd, is a time before which the cluster acknowledged no record that it has yet to pass. That is earlier than
+	// the call, or zero, if the partition's other brokers have not lately confirmed this one as its leader.
+	Whole time.Time
 	// Err is a *GapError if records were missed.
 	Err error
 }
@@ -35,6 +39,7 @@ type Progress struct {
 // Advance moves cursors on by at most one fetch, and reports on each in their order. It talks to the given broker only,
 // and a fault in one partition does not affect the others. Each cursor is of another partition.
 func (l *Leaders) Advance(ctx context.Context, broker int32, cursors []Cursor) []Progress {
+	began := time.Now()
 	a := advance{client: l.cluster.client, layout: *l.layout.Load(), progress: map[int32]*Progress{}, ends: map[int32]int64{}}
 	all := make([]Progress, len(cursors))
 	var led []int32
@@ -57,6 +62,9 @@ func (l *Leaders) Advance(ctx context.Context, broker int32, cursors []Cursor) [
 	for partition, end := range a.ends {
 		p := a.progress[partition]
 		p.AtEnd = p.Err == nil && p.To.Next >= end
+		if p.AtEnd {
+			p.Whole = l.witnessed(a.layout, partition, began)
+		}
 	}
 	return all
 }

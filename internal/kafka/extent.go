@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // ErrNoTopic means that a topic does not exist.
@@ -80,9 +81,9 @@ func (c *Cluster) Written(ctx context.Context, topic string) (end []int64, err e
 type layout struct {
 	name     string // with the prefix
 	id       [16]byte
-	leaders  []int32 // by partition; negative during an election
-	epochs   []int32 // of the leaders; -1 where the brokers have none
-	replicas int     // of the partition that has fewest
+	leaders  []int32   // by partition; negative during an election
+	epochs   []int32   // of the leaders; -1 where the brokers have none
+	replicas [][]int32 // the brokers that keep each partition
 }
 
 func (l layout) textID() string { return hex.EncodeToString(l.id[:]) }
@@ -95,6 +96,17 @@ func (l layout) partitions() []int32 {
 	return all
 }
 
+// fewestReplicas counts those of the partition that has fewest.
+func (l layout) fewestReplicas() int {
+	fewest := 0
+	for i, replicas := range l.replicas {
+		if i == 0 || len(replicas) < fewest {
+			fewest = len(replicas)
+		}
+	}
+	return fewest
+}
+
 func (l layout) leader(partition int32) int32 {
 	if int(partition) >= len(l.leaders) {
 		return -1
@@ -103,8 +115,13 @@ func (l layout) leader(partition int32) int32 {
 }
 
 func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
+	return c.layoutFrom(ctx, c.client, topic)
+}
+
+// layoutFrom asks one broker, or any.
+func (c *Cluster) layoutFrom(ctx context.Context, broker kmsg.Requestor, topic string) (layout, error) {
 	found := layout{name: c.Name(topic)}
-	response, err := c.metadata(ctx, false, found.name)
+	response, err := c.metadata(ctx, broker, false, found.name)
 	if err != nil {
 		return layout{}, err
 	}
@@ -113,12 +130,9 @@ func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
 	}
 	t := response.Topics[0]
 	found.id, found.leaders = t.TopicID, make([]int32, len(t.Partitions))
-	found.epochs = make([]int32, len(t.Partitions))
-	for i, p := range t.Partitions {
-		found.leaders[p.Partition], found.epochs[p.Partition] = p.Leader, p.LeaderEpoch
-		if i == 0 || len(p.Replicas) < found.replicas {
-			found.replicas = len(p.Replicas)
-		}
+	found.epochs, found.replicas = make([]int32, len(t.Partitions)), make([][]int32, len(t.Partitions))
+	for _, p := range t.Partitions {
+		found.leaders[p.Partition], found.epochs[p.Partition], found.replicas[p.Partition] = p.Leader, p.LeaderEpoch, p.Replicas
 	}
 	return found, kerr.ErrorForCode(t.ErrorCode)
 }

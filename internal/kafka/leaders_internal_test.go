@@ -51,3 +51,29 @@ func TestAShareOutlastsItsCoordinatorForAWhile(t *testing.T) {
 		want("when the coordinator stays away")
 	})
 }
+
+func TestALeaderCountsOnlyAsFarAsItsWitnessesConfirmIt(t *testing.T) {
+	now := time.Now()
+	ago := func(seconds time.Duration) time.Time { return now.Add(-seconds * time.Second) }
+	said := func(epoch int32, seconds time.Duration) view {
+		return view{layout{epochs: []int32{epoch}}, ago(seconds)}
+	}
+	for name, c := range map[string]struct {
+		replicas []int32
+		views    map[int32]view
+		want     time.Time
+	}{
+		"two replicas need none":      {[]int32{1, 2}, nil, now},
+		"one of three is dead":        {[]int32{1, 2, 3}, map[int32]view{2: said(5, 1), 3: said(5, 9)}, ago(1)},
+		"the leader is cut off":       {[]int32{1, 2, 3}, map[int32]view{1: said(5, 0), 2: said(5, 9), 3: said(5, 8)}, ago(8)},
+		"the others know a successor": {[]int32{1, 2, 3}, map[int32]view{2: said(6, 0), 3: said(6, 0)}, time.Time{}},
+		"a broker with no replica":    {[]int32{1, 2, 3}, map[int32]view{4: said(5, 0)}, time.Time{}},
+		"a view after the look":       {[]int32{1, 2, 3}, map[int32]view{2: said(5, -1)}, now},
+		"four replicas need two":      {[]int32{1, 2, 3, 4}, map[int32]view{2: said(5, 1), 3: said(4, 2), 4: said(5, 3)}, ago(2)},
+	} {
+		under := layout{leaders: []int32{1}, epochs: []int32{5}, replicas: [][]int32{c.replicas}}
+		if got := (&Leaders{views: c.views}).witnessed(under, 0, now); !got.Equal(c.want) {
+			t.Errorf("%s: %v, want %v", name, got, c.want)
+		}
+	}
+}

@@ -22,7 +22,7 @@ func (c *Cluster) Reach(ctx context.Context) error {
 
 // brokers lists those that are up.
 func (c *Cluster) brokers(ctx context.Context) ([]kmsg.MetadataResponseBroker, error) {
-	response, err := c.metadata(ctx, false)
+	response, err := c.metadata(ctx, c.client, false)
 	if err != nil {
 		return nil, err
 	}
@@ -30,14 +30,14 @@ func (c *Cluster) brokers(ctx context.Context) ([]kmsg.MetadataResponseBroker, e
 }
 
 // metadata asks a broker, never a cache, about the topics with these whole names.
-func (c *Cluster) metadata(ctx context.Context, withOperations bool, names ...string) (*kmsg.MetadataResponse, error) {
+func (c *Cluster) metadata(ctx context.Context, broker kmsg.Requestor, withOperations bool, names ...string) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.IncludeTopicAuthorizedOperations = withOperations
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
-	response, err := request.RequestWith(ctx, c.client)
+	response, err := request.RequestWith(ctx, broker)
 	if err != nil {
 		return nil, c.unreachable(err)
 	}

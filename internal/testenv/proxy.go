@@ -32,11 +32,49 @@ func NewProxy(t testing.TB, target string) *Proxy {
 // NewProxyAt is NewProxy at a given loopback address, as for a server that comes back there.
 func NewProxyAt(t testing.TB, address, target string) *Proxy {
 	t.Helper()
+	return newProxy(t, address, target, func(p *Proxy) []respelling {
+		return []respelling{{asKafkaSpells(target), asKafkaSpells(p.Address)}}
+	})
+}
+
+// NewClusterProxies gives a proxy for each node of a Kafka or Cassandra cluster. The one for 127.0.0.N is at 127.0.BLOCK.N,
+// on the same port, and a client that finds the nodes through one proxy finds the others. Block is from 1 to 9.
+func NewClusterProxies(t testing.TB, block byte, nodes []string) []*Proxy {
+	t.Helper()
+	var addresses []string
+	var respellings []respelling
+	for _, node := range nodes {
+		address := InBlock(node, block)
+		addresses = append(addresses, address)
+		respellings = append(respellings,
+			respelling{asKafkaSpells(node), asKafkaSpells(address)}, respelling{asCQLSpells(node), asCQLSpells(address)})
+	}
+	proxies := make([]*Proxy, len(nodes))
+	for i, node := range nodes {
+		proxies[i] = newProxy(t, addresses[i], node, func(*Proxy) []respelling { return respellings })
+	}
+	return proxies
+}
+
+// InBlock turns 127.0.0.N:PORT into 127.0.BLOCK.N:PORT.
+func InBlock(address string, block byte) string {
+	at := netip.MustParseAddrPort(address)
+	ip := at.Addr().As4()
+	ip[2] = block
+	return netip.AddrPortFrom(netip.AddrFrom4(ip), at.Port()).String()
+}
+
+// respelling replaces a server's address in its replies.
+type respelling struct{ old, replacement []byte }
+
+func newProxy(t testing.TB, address, target string, respell func(*Proxy) []respelling) *Proxy {
+	t.Helper()
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	p := &Proxy{Address: listener.Addr().String()}
+	respellings := respell(p)
 	var accepting, relaying sync.WaitGroup
 	t.Cleanup(func() {
 		listener.Close()
@@ -55,8 +93,8 @@ func NewProxyAt(t testing.TB, address, target string) *Proxy {
 			p.mu.Lock()
 			p.conns = append(p.conns, near, far)
 			p.mu.Unlock()
-			relaying.Go(func() { p.relay(near, far, nil, nil) })
-			relaying.Go(func() { p.relay(far, near, asKafkaSpells(target), asKafkaSpells(p.Address)) })
+			relaying.Go(func() { p.relay(near, far, nil) })
+			relaying.Go(func() { p.relay(far, near, respellings) })
 		}
 	})
 	return p
@@ -67,7 +105,11 @@ func asKafkaSpells(address string) []byte {
 	return binary.BigEndian.AppendUint32([]byte(at.Addr().String()), uint32(at.Port()))
 }
 
-func (p *Proxy) relay(from, to net.Conn, old, replacement []byte) {
+func asCQLSpells(address string) []byte {
+	return append([]byte{net.IPv4len}, netip.MustParseAddrPort(address).Addr().AsSlice()...)
+}
+
+func (p *Proxy) relay(from, to net.Conn, respellings []respelling) {
 	defer to.Close()
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
@@ -76,7 +118,13 @@ func (p *Proxy) relay(from, to net.Conn, old, replacement []byte) {
 		p.mu.Unlock()
 		time.Sleep(delay)
 		if err == nil && !stalled {
-			_, err = to.Write(bytes.ReplaceAll(buffer[:n], old, replacement))
+			piece := buffer[:n]
+			for _, r := range respellings {
+				if bytes.Contains(piece, r.old) {
+					piece = bytes.ReplaceAll(piece, r.old, r.replacement)
+				}
+			}
+			_, err = to.Write(piece)
 		}
 		if err != nil {
 			return

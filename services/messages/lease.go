@@ -23,8 +23,8 @@ func (sh *shard) proven() bool {
 	return !sh.replaced.Load() && uptime() < time.Duration(sh.lease.Load()) && sh.seats[sh.partition].serving.Load() == sh
 }
 
-// take notes what the watcher has seen of the log, in a look that began at the given uptime.
-func (sh *shard) take(p kafka.Progress, began time.Duration) {
+// take notes what the watcher has seen of the log.
+func (sh *shard) take(p kafka.Progress) {
 	// A claim may be among the records that were missed. The next owner finds out what else is.
 	_, replaced := errors.AsType[*kafka.GapError](p.Err)
 	for _, r := range p.Passed {
@@ -38,7 +38,7 @@ func (sh *shard) take(p kafka.Progress, began time.Duration) {
 		signal(sh.news)
 	}
 	// Another publisher's open transaction hides what follows it, which could be a claim, so it keeps the cursor from the end.
-	if p.AtEnd {
-		sh.lease.Store(int64(began + leaseTime))
+	if !p.Whole.IsZero() {
+		sh.lease.Store(max(sh.lease.Load(), int64(p.Whole.Sub(processStart)+leaseTime)))
 	}
 }

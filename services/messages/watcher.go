@@ -53,16 +53,13 @@ func (s *Service) watch(ctx context.Context, leaders *kafka.Leaders) {
 }
 
 func (w *watcher) followLeaders(ctx context.Context) {
-	for told := ""; ctx.Err() == nil; {
-		asking, cancel := context.WithTimeout(ctx, Timeout/2)
-		err := w.leaders.Refresh(asking)
-		cancel()
-		if err != nil && ctx.Err() == nil && err.Error() != told {
+	told := ""
+	w.leaders.Follow(ctx, renewInterval, func(err error) {
+		if err.Error() != told {
 			told = err.Error()
 			w.Logger.Warn("cannot find the shards' brokers", "error", told, "role", "messages")
 		}
-		sleep(ctx, renewInterval)
-	}
+	})
 }
 
 // begin starts a look at each broker that has none under way. A shard is in one look at a time.
@@ -122,8 +119,11 @@ func (w *watcher) renew(ctx context.Context, broker int32, shards []*shard) (fai
 	behind := false
 	for i, p := range w.leaders.Advance(ctx, broker, cursors) {
 		sh := shards[i]
-		sh.take(p, began)
+		sh.take(p)
 		behind = behind || !p.AtEnd && p.To.Next > cursors[i].Next
+		if p.AtEnd && time.Since(p.Whole) > leaseTime {
+			p.Err = fmt.Errorf("the partition's other brokers do not confirm that broker %d leads it", broker)
+		}
 		if failure == nil && p.Err != nil && sh.lease.Load() != 0 && !sh.proven() {
 			failure = fmt.Errorf("shard %d: %w", sh.partition, p.Err)
 		}

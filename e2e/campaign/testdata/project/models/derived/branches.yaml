@@ -1,4 +1,3 @@
-merge_key: id
 query: |
   SELECT MOD(id, 3) AS id, MAX(seq) AS seq, SUM(balance) AS balance, SUM(received) AS received
   FROM core.positions

@@ -1,0 +1,3 @@
+schema: visit.avsc
+partitions: 1
+partition_by: made_at
