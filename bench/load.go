@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync"
@@ -24,23 +25,38 @@ func (l Latencies) Report(b *testing.B, label string) {
 // OpenLoop starts calls at a steady rate, however long earlier ones take, and times each from when it was due.
 func OpenLoop(b testing.TB, perSecond float64, length time.Duration, call func(i int) error) Latencies {
 	b.Helper()
-	took := make(Latencies, int(math.Round(perSecond*length.Seconds())))
+	count := int(math.Round(perSecond * length.Seconds()))
+	took := openLoop(b, perSecond, func(i int) bool { return i < count }, call)
+	if b.Failed() {
+		b.FailNow()
+	}
+	return took
+}
+
+// OpenLoopUntil is OpenLoop until a context ends. It suits any goroutine, and so goes on after a failure.
+func OpenLoopUntil(ctx context.Context, b testing.TB, perSecond float64, call func(i int) error) Latencies {
+	return openLoop(b, perSecond, func(int) bool { return ctx.Err() == nil }, call)
+}
+
+func openLoop(b testing.TB, perSecond float64, more func(i int) bool, call func(i int) error) (took Latencies) {
 	var calls sync.WaitGroup
 	var failed sync.Once
+	var mu sync.Mutex
 	began := time.Now()
-	for i := range took {
+	for i := 0; more(i); i++ {
 		due := began.Add(time.Duration(float64(i) / perSecond * float64(time.Second)))
 		time.Sleep(time.Until(due))
 		calls.Go(func() {
 			if err := call(i); err != nil {
 				failed.Do(func() { b.Error(err) })
 			}
-			took[i] = time.Since(due)
+			latency := time.Since(due)
+			mu.Lock()
+			defer mu.Unlock()
+			took = append(took, latency)
 		})
 	}
-	if calls.Wait(); b.Failed() {
-		b.FailNow()
-	}
+	calls.Wait()
 	slices.Sort(took)
 	return took
 }

@@ -62,6 +62,8 @@ type Project struct {
 	TopicPrefix string
 	// Env is all the environment that commands get, so they find no ambient credentials or proxies.
 	Env []string
+	// Launcher, if set, is a command that execs the program, which it is given with its arguments.
+	Launcher []string
 }
 
 // New copies files, which may be nil, into a new project that listens on any free port.
@@ -147,7 +149,8 @@ func (p *Project) useEmulator(emulator testenv.BigQueryEmulator) *bigquerytest.P
 
 // Command prepares a command in the project's folder.
 func (p *Project) Command(args ...string) *exec.Cmd {
-	command := exec.Command(Binary, args...)
+	line := slices.Concat(p.Launcher, []string{Binary}, args)
+	command := exec.Command(line[0], line[1:]...)
 	command.Dir, command.Env = p.Dir, p.Env
 	return command
 }
