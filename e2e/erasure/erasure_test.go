@@ -106,7 +106,7 @@ func TestAnErasedUserLeavesNoTrace(t *testing.T) {
 	}
 	check := func(when string) {
 		p.Run("up", "--until-idle")
-		if found := slices.Concat(inWarehouse(t, p, planted), inWarehouse(t, p, victim), inStore(t, p, planted)); len(found) > 0 {
+		if found := slices.Concat(inWarehouse(t, p, planted), inWarehouse(t, p, victim), inStore(t, p, planted), inStore(t, p, victim)); len(found) > 0 {
 			t.Errorf("%s, there are traces in %v", when, found)
 		}
 		must(t, errors.Join(
@@ -139,7 +139,7 @@ func TestErasureLeavesOthersSnapshotsAndPassesAFailingExport(t *testing.T) {
 	publish(p, "clicks", click("other", "kept", 0), click("odd", "kept", 0))
 	p.Run("erase", "user", victim)
 	must(t, p.Prints(query("SELECT DISTINCT user_id, n FROM m.snap"), "other,1"))
-	if found := slices.Concat(inWarehouse(t, p, victim), inStore(t, p, planted)); len(found) > 0 {
+	if found := slices.Concat(inWarehouse(t, p, victim), inStore(t, p, planted), inStore(t, p, victim)); len(found) > 0 {
 		t.Errorf("there are traces in %v", found)
 	}
 }

@@ -24,6 +24,11 @@ func (s *Store) Define(ctx context.Context, t store.Table, replace bool) (store.
 		if change, err = store.PlanDefine(t, replace, stored, columns); err != nil || !change.Save {
 			return err
 		}
+		if change.Create {
+			if err := dropTombstones(ctx, tx, t.Name); err != nil {
+				return err
+			}
+		}
 		for _, statement := range changeStatements(change) {
 			if _, err := tx.ExecContext(ctx, statement); err != nil {
 				return err

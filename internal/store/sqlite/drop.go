@@ -25,6 +25,9 @@ func (s *Store) Drop(ctx context.Context, name string) error {
 				return err
 			}
 		}
+		if err := dropTombstones(ctx, tx, name); err != nil {
+			return err
+		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM sluice_checkpoints WHERE export = ?`, strings.ToLower(name)); err != nil {
 			return err
 		}

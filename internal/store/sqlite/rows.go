@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"example.com/sluice/internal/store"
 	"example.com/sluice/internal/table"
@@ -14,25 +15,48 @@ import (
 // Apply implements store.Features.
 func (s *Store) Apply(ctx context.Context, t store.Table, writes []store.Write) error {
 	return store.Failed("write", t.Name, s.transact(ctx, func(tx *sql.Tx) error {
-		upsert, err := tx.PrepareContext(ctx, upsertStatement(t))
-		if err != nil {
-			return err
+		var statements [3]*sql.Stmt // the transaction closes them
+		for i, text := range []string{upsertStatement(t), deleteStatement(t), upsertTombstone} {
+			var err error
+			if statements[i], err = tx.PrepareContext(ctx, text); err != nil {
+				return err
+			}
 		}
-		defer upsert.Close()
+		a := applier{table: t, export: strings.ToLower(t.Name), upsert: statements[0], remove: statements[1], bury: statements[2]}
 		// The transaction watches ctx. The driver would start a goroutine for each row to do the same.
 		ctx := context.WithoutCancel(ctx)
-		nulls := make(table.Row, len(t.Features))
 		for _, w := range writes {
-			if w.Delete {
-				w.Values = nulls
-			}
-			args := bind(bind([]any{w.Stamp, t.Generation, w.Delete}, t.PrimaryKey(), store.PrimaryValues(w.Key)), t.Features, w.Values)
-			if _, err := upsert.ExecContext(ctx, args...); err != nil {
+			if err := a.apply(ctx, w); err != nil {
 				return err
 			}
 		}
 		return nil
 	}))
+}
+
+// applier has one transaction's statements for a table.
+type applier struct {
+	table                store.Table
+	export               string
+	upsert, remove, bury *sql.Stmt
+}
+
+func (a applier) apply(ctx context.Context, w store.Write) error {
+	key := bind(nil, a.table.PrimaryKey(), store.PrimaryValues(w.Key))
+	digest, err := digestOf(key)
+	if err != nil {
+		return err
+	}
+	if !w.Delete {
+		args := bind(append([]any{w.Stamp, a.table.Generation}, key...), a.table.Features, w.Values)
+		_, err := a.upsert.ExecContext(ctx, append(args, a.export, digest)...)
+		return err
+	}
+	if _, err := a.remove.ExecContext(ctx, append([]any{w.Stamp}, key...)...); err != nil {
+		return err
+	}
+	_, err = a.bury.ExecContext(ctx, a.export, digest, w.Stamp)
+	return err
 }
 
 // Get implements store.Features.

@@ -1,5 +1,5 @@
 // Package sqlite is the embedded serving store: one SQLite file, synced at every commit. A deleted
-// row stays as a tombstone with its stamp, so that writes settle exactly as they do in CQL.
+// row leaves a tombstone with its stamp, so that writes settle exactly as they do in CQL.
 package sqlite
 
 import (
@@ -31,7 +31,8 @@ var _ store.Features = (*Store)(nil)
 
 const ownTables = `
 CREATE TABLE IF NOT EXISTS sluice_definitions (name TEXT PRIMARY KEY, document TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS sluice_checkpoints (export TEXT, part INTEGER, document TEXT NOT NULL, PRIMARY KEY (export, part))`
+CREATE TABLE IF NOT EXISTS sluice_checkpoints (export TEXT, part INTEGER, document TEXT NOT NULL, PRIMARY KEY (export, part));
+` + createTombstones
 
 // Open opens the file at path. If it is missing, Open creates it and its folder, private to the user.
 func Open(ctx context.Context, path string) (*Store, error) {
@@ -52,7 +53,7 @@ func open(ctx context.Context, path string) (*Store, error) {
 	}
 	file := url.URL{Scheme: "file", Path: path, RawQuery: "_journal_mode=WAL&_synchronous=FULL&_busy_timeout=60000"}
 	s := &Store{}
-	if s.writer, err = sql.Open("sqlite3", file.String()+"&_txlock=immediate"); err != nil {
+	if s.writer, err = sql.Open("sqlite3", file.String()+"&_txlock=immediate&_secure_delete=fast"); err != nil {
 		return nil, err
 	}
 	if s.readers, err = sql.Open("sqlite3", file.String()+"&_query_only=true"); err != nil {
@@ -66,6 +67,9 @@ func open(ctx context.Context, path string) (*Store, error) {
 	s.readers.SetMaxOpenConns(readers)
 	s.readers.SetMaxIdleConns(readers)
 	if _, err := s.writer.ExecContext(ctx, ownTables); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.transact(ctx, func(tx *sql.Tx) error { return migrateTombstones(ctx, tx) }); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

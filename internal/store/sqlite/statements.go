@@ -12,7 +12,6 @@ import (
 var (
 	stampColumn      = store.Identifier(store.StampColumn)
 	generationColumn = store.Identifier(store.GenerationColumn)
-	deletedColumn    = store.Identifier(table.HiddenPrefix + "deleted")
 )
 
 func changeStatements(c store.Change) []string {
@@ -23,8 +22,8 @@ func changeStatements(c store.Change) []string {
 	}
 	if c.Create {
 		statements = append(statements, fmt.Sprintf(
-			"CREATE TABLE %s (%s, %s INTEGER NOT NULL, %s INTEGER NOT NULL, %s INTEGER NOT NULL, PRIMARY KEY (%s)) STRICT, WITHOUT ROWID",
-			name, strings.Join(declare(c.Table.Stored()), ", "), stampColumn, generationColumn, deletedColumn, store.ColumnList(c.Table.PrimaryKey())))
+			"CREATE TABLE %s (%s, %s INTEGER NOT NULL, %s INTEGER NOT NULL, PRIMARY KEY (%s)) STRICT, WITHOUT ROWID",
+			name, strings.Join(declare(c.Table.Stored()), ", "), stampColumn, generationColumn, store.ColumnList(c.Table.PrimaryKey())))
 	}
 	for _, column := range declare(c.Add) {
 		statements = append(statements, "ALTER TABLE "+name+" ADD COLUMN "+column)
@@ -40,27 +39,37 @@ func declare(columns table.Schema) []string {
 	return declared
 }
 
-// upsertStatement takes the stamp, the generation, whether it is a delete, the key and the features.
+// upsertStatement takes the stamp, the generation, the key and the features, and then the tombstone's export and digest.
 func upsertStatement(t store.Table) string {
-	own := []string{stampColumn, generationColumn, deletedColumn}
+	own := []string{stampColumn, generationColumn}
 	sets := append(store.Identifiers(slices.Concat(t.Features, t.Retired)), own...)
 	for i, column := range sets {
 		sets[i] = column + " = excluded." + column
 	}
-	return fmt.Sprintf("INSERT INTO %s AS old (%s, %s) VALUES (?, ?, ?%s) ON CONFLICT DO UPDATE SET %s WHERE (excluded.%[6]s, excluded.%[7]s) > (old.%[6]s, old.%[7]s)",
+	return fmt.Sprintf(`INSERT INTO %s AS old (%s, %s) SELECT ?, ?%s
+		WHERE NOT EXISTS (SELECT 1 FROM sluice_tombstones WHERE export = ? AND digest = ? AND stamp >= ?1)
+		ON CONFLICT DO UPDATE SET %s WHERE excluded.%[6]s > old.%[6]s`,
 		store.Identifier(t.Name), strings.Join(own, ", "), store.ColumnList(t.Stored()), strings.Repeat(", ?", len(t.Stored())),
-		strings.Join(sets, ", "), stampColumn, deletedColumn)
+		strings.Join(sets, ", "), stampColumn)
+}
+
+// deleteStatement takes the stamp and the key.
+func deleteStatement(t store.Table) string {
+	return fmt.Sprintf("DELETE FROM %s WHERE %s <= ? AND %s", store.Identifier(t.Name), stampColumn, matchingKey(t))
+}
+
+func matchingKey(t store.Table) string {
+	return strings.Join(store.Identifiers(t.PrimaryKey()), " = ? AND ") + " = ?"
 }
 
 // selectStatement takes the key, and gives the stamp, the generation and the features.
 func selectStatement(t store.Table) string {
 	columns := append([]string{stampColumn, generationColumn}, store.Identifiers(t.Features)...)
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND NOT %s",
-		strings.Join(columns, ", "), store.Identifier(t.Name), strings.Join(store.Identifiers(t.PrimaryKey()), " = ? AND "), deletedColumn)
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), store.Identifier(t.Name), matchingKey(t))
 }
 
 // keysStatement gives the stamp and the key.
 func keysStatement(t store.Table) string {
 	columns := append([]string{stampColumn}, store.Identifiers(t.Key)...)
-	return fmt.Sprintf("SELECT %s FROM %s WHERE NOT %s", strings.Join(columns, ", "), store.Identifier(t.Name), deletedColumn)
+	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(columns, ", "), store.Identifier(t.Name))
 }
