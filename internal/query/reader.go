@@ -56,14 +56,13 @@ func (r Reader) All(ctx context.Context, text string) ([]table.Row, error) {
 
 func (r Reader) shows(name table.Name) bool {
 	state, exists := r.Catalog.Tables[name]
-	_, captured := r.Project.Source(name.Dataset)
-	return exists && name.Dataset != warehouse.WorkDataset && (state.Version > 0 || !captured && !r.inFirstRun(name))
+	return exists && name.Dataset != warehouse.WorkDataset && (state.Version > 0 || !r.needsFirstWrite(name))
 }
 
-// inFirstRun reports a model that has yet to commit anything, whose table would be taken for an empty result.
-func (r Reader) inFirstRun(name table.Name) bool {
-	return r.Catalog.Writers[warehouse.ModelWriter(name)].Seq == 0 &&
-		slices.ContainsFunc(r.Project.Models, func(spec *model.Spec) bool { return spec.Name == name })
+// needsFirstWrite reports a captured table or a model. Until it is first written, it would be taken for an empty result.
+func (r Reader) needsFirstWrite(name table.Name) bool {
+	_, captured := r.Project.Source(name.Dataset)
+	return captured || slices.ContainsFunc(r.Project.Models, func(spec *model.Spec) bool { return spec.Name == name })
 }
 
 // Names implements Catalog.

@@ -18,6 +18,10 @@ func TestAModelInItsFirstRunIsNotReadAsEmpty(t *testing.T) {
 	}
 	_, err := r.Find(t.Context(), name)
 	testenv.WantError(t, err, "not in the warehouse yet")
+	// A failed run, or a first window, has been committed.
+	r.Catalog.Writers = map[string]warehouse.Writer{warehouse.ModelWriter(name): {Seq: 1}}
+	_, err = r.Find(t.Context(), name)
+	testenv.WantError(t, err, "not in the warehouse yet")
 	r.Catalog.Tables[name] = warehouse.State{Version: 1}
 	testenv.Value(r.Find(t.Context(), name))
 }
