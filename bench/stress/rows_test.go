@@ -15,34 +15,53 @@ func (s *site) copyOf(table string) {
 	s.Write("models/core/"+table+".yaml", "merge_key: id\nexport: {key: id}\nquery: SELECT * FROM shop."+table)
 }
 
-// BenchmarkLongRows has 400 rows of 1 MB. It changes a number in one of them at a time, then in all, and then each long value.
-func BenchmarkLongRows(b *testing.B) {
-	for _, last := range []string{"shop.documents", "core.documents"} {
-		b.Run(last, func(b *testing.B) {
-			s := newSite(b)
-			s.exec(s.shop, "CREATE TABLE documents (id int PRIMARY KEY, n int, body text)")
-			noise := make([]byte, 500_000)
-			for id := range 400 {
-				rand.Read(noise)
-				s.exec(s.shop, fmt.Sprintf("INSERT INTO documents VALUES (%d, 0, '%x')", id, noise))
-			}
-			if last == "core.documents" {
-				s.copyOf("documents")
-			}
-			s.start()
-			s.stress(func() {
-				for id := range 5 {
-					s.exec(s.shop, fmt.Sprint("UPDATE documents SET n = 1 WHERE id = ", id))
-					s.await("SELECT SUM(n) FROM "+last, fmt.Sprint(id+1))
-				}
-				s.exec(s.shop, "UPDATE documents SET n = 2")
-				s.await("SELECT SUM(n) FROM "+last, "800")
-				s.exec(s.shop, "UPDATE documents SET n = 3, body = body || 'x'")
-				s.await("SELECT SUM(n) FROM "+last, "1200")
-				s.await("SELECT SUM(BYTE_LENGTH(body)) FROM "+last, "400000400")
-			})
-		})
+// addDocuments fills a table with rows of 1 MB, which a model copies and exports.
+func (s *site) addDocuments(count int) {
+	s.exec(s.shop, "CREATE TABLE documents (id int PRIMARY KEY, n int, body text)")
+	noise := make([]byte, 500_000)
+	for id := range count {
+		rand.Read(noise)
+		s.exec(s.shop, fmt.Sprintf("INSERT INTO documents VALUES (%d, 0, '%x')", id, noise))
 	}
+	s.copyOf("documents")
+}
+
+// BenchmarkLongRows has as many as the budget admits. It changes a number in one of them at a time, then in all, and then
+// each long value, twice.
+func BenchmarkLongRows(b *testing.B) {
+	const sum = "SELECT SUM(n) FROM core.documents"
+	count := int(*capBytes / 10 * 9 / 12 / 1_010_000)
+	s := newSite(b)
+	s.addDocuments(count)
+	s.start()
+	s.stress(func() {
+		for id := range 5 {
+			s.exec(s.shop, fmt.Sprint("UPDATE documents SET n = 1 WHERE id = ", id))
+			s.await(sum, fmt.Sprint(id+1))
+		}
+		for i, change := range []string{"", ", body = body || 'x'", ", body = body || 'y'"} {
+			s.exec(s.shop, fmt.Sprint("UPDATE documents SET n = ", i+2, change))
+			s.await(sum, fmt.Sprint(count*(i+2)))
+			s.awaitFeature("documents:n", count-1, float64(i+2))
+		}
+		s.await("SELECT SUM(BYTE_LENGTH(body)) FROM core.documents", fmt.Sprint(count*1_000_002))
+	})
+}
+
+// BenchmarkTooManyLongRows gets 400 of them in one transaction. Their table is held, and the source's other table goes on.
+func BenchmarkTooManyLongRows(b *testing.B) {
+	s := newSite(b)
+	s.addDocuments(1)
+	s.exec(s.shop, "CREATE SCHEMA more; CREATE UNLOGGED TABLE more.documents AS SELECT i, 0 AS n, body FROM documents, generate_series(1, 399) i")
+	s.start()
+	s.stress(func() {
+		s.exec(s.shop, "INSERT INTO documents SELECT * FROM more.documents")
+		s.exec(s.shop, "INSERT INTO notes VALUES (7)")
+		s.await("SELECT id FROM shop.notes", "7")
+		if status, _ := s.Try("status"); !strings.Contains(status, "too long for this process's memory") {
+			b.Fatalf("status names no cause:\n%s", status)
+		}
+	})
 }
 
 func numbered(format string, count int) string {

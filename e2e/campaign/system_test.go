@@ -101,7 +101,11 @@ func (s *system) newProcess(t testing.TB, place placement, project *sluicetest.P
 		log: newLog(t, place.name), links: map[string][]*testenv.Proxy{},
 	}
 	for name := range strings.FieldsSeq(place.servers) {
-		p.links[name] = testenv.NewClusterProxies(t, byte(1+len(s.processes)), s.servers[name].addresses())
+		spelling := testenv.AsKafkaSpells // which PostgreSQL's replies never have
+		if name == "cassandra" {
+			spelling = testenv.AsCQLSpells
+		}
+		p.links[name] = testenv.NewClusterProxies(t, byte(1+len(s.processes)), s.servers[name].addresses(), spelling)
 	}
 	project.Write("sluice.yaml", s.config(listen, p.links))
 	return p

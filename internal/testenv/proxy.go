@@ -33,21 +33,22 @@ func NewProxy(t testing.TB, target string) *Proxy {
 func NewProxyAt(t testing.TB, address, target string) *Proxy {
 	t.Helper()
 	return newProxy(t, address, target, func(p *Proxy) []respelling {
-		return []respelling{{asKafkaSpells(target), asKafkaSpells(p.Address)}}
+		return []respelling{{AsKafkaSpells(target)[0], AsKafkaSpells(p.Address)[0]}}
 	})
 }
 
-// NewClusterProxies gives a proxy for each node of a Kafka or Cassandra cluster. The one for 127.0.0.N is at 127.0.BLOCK.N,
+// NewClusterProxies gives a proxy for each node of a cluster. The one for 127.0.0.N is at 127.0.BLOCK.N,
 // on the same port, and a client that finds the nodes through one proxy finds the others. Block is from 1 to 9.
-func NewClusterProxies(t testing.TB, block byte, nodes []string) []*Proxy {
+func NewClusterProxies(t testing.TB, block byte, nodes []string, spell Spelling) []*Proxy {
 	t.Helper()
 	var addresses []string
 	var respellings []respelling
 	for _, node := range nodes {
 		address := InBlock(node, block)
 		addresses = append(addresses, address)
-		respellings = append(respellings,
-			respelling{asKafkaSpells(node), asKafkaSpells(address)}, respelling{asCQLSpells(node), asCQLSpells(address)})
+		for i, old := range spell(node) {
+			respellings = append(respellings, respelling{old, spell(address)[i]})
+		}
 	}
 	proxies := make([]*Proxy, len(nodes))
 	for i, node := range nodes {
@@ -100,13 +101,20 @@ func newProxy(t testing.TB, address, target string, respell func(*Proxy) []respe
 	return p
 }
 
-func asKafkaSpells(address string) []byte {
+// Spelling gives the forms that a server's own address has in its replies.
+type Spelling func(address string) [][]byte
+
+// AsKafkaSpells is the Spelling of a broker.
+func AsKafkaSpells(address string) [][]byte {
 	at := netip.MustParseAddrPort(address)
-	return binary.BigEndian.AppendUint32([]byte(at.Addr().String()), uint32(at.Port()))
+	return [][]byte{binary.BigEndian.AppendUint32([]byte(at.Addr().String()), uint32(at.Port()))}
 }
 
-func asCQLSpells(address string) []byte {
-	return append([]byte{net.IPv4len}, netip.MustParseAddrPort(address).Addr().AsSlice()...)
+// AsCQLSpells is the Spelling of a Cassandra node, in a row and in an event.
+func AsCQLSpells(address string) [][]byte {
+	at := netip.MustParseAddrPort(address)
+	ip := at.Addr().AsSlice()
+	return [][]byte{append([]byte{0, 0, 0, 4}, ip...), binary.BigEndian.AppendUint32(append([]byte{4}, ip...), uint32(at.Port()))}
 }
 
 func (p *Proxy) relay(from, to net.Conn, respellings []respelling) {

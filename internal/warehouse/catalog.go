@@ -39,6 +39,8 @@ type Size struct {
 	Rows int64 `json:"rows"`
 	// Churn counts all rows that it has gained or lost since its first write.
 	Churn int64 `json:"churn"`
+	// LongBytes is the length of its rows of LongRowBytes or more. Only the embedded warehouse keeps it.
+	LongBytes int64 `json:"long_bytes,omitempty"`
 }
 
 // Writer is what a loader, model or export has stored with its latest commit.

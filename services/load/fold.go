@@ -72,13 +72,10 @@ func (f *fold) add(ctx context.Context, c change.Change) error {
 	return nil
 }
 
-// longRowBytes is the length from which an embedded warehouse gets a write for each batch. It works on 2,048 rows at a time,
-// with several copies of them that its memory limit does not count.
-const longRowBytes = 16 << 10
-
+// hasLongRows reports whether an embedded warehouse is to get a write for each batch.
 func (f *fold) hasLongRows() bool {
 	_, metered := f.writer.Warehouse.(warehouse.Metered)
-	return f.rowBytes >= longRowBytes && !metered
+	return f.rowBytes >= warehouse.LongRowBytes && !metered
 }
 
 // full also counts what a write will read of the table: the rows that it replaces, and the values that they keep.

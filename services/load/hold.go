@@ -80,7 +80,11 @@ func (s *source) planTable(ctx context.Context, st step, i int) (*tableStep, err
 		return t, nil
 	}
 	began := time.Now()
-	err := t.plan(ctx)
+	err := s.refusals[cut.Name]
+	delete(s.refusals, cut.Name)
+	if err == nil {
+		err = t.plan(ctx)
+	}
 	if err == nil {
 		if t.progress.Faulted = t.progress.Faulted && t.progress.Abandoned; !t.progress.Hidden && !t.progress.Frozen {
 			t.progress.Held = ""
@@ -104,6 +108,21 @@ func (s *source) planTable(ctx context.Context, st step, i int) (*tableStep, err
 	t.progress.Faulted = true
 	s.retries[cut.Name], s.maxCuts = time.Now().Add(max(retryPause, retryFactor*time.Since(began))), math.MaxInt
 	return t, nil
+}
+
+// noteRefusal reports whether a commit failed for one table's long rows. Its next plan then holds that table.
+func (s *source) noteRefusal(tables []*tableStep, err error) bool {
+	refusal, ok := errors.AsType[*warehouse.LongRowsError](err)
+	if !ok {
+		return false
+	}
+	for _, t := range tables {
+		if slices.ContainsFunc(t.writes, func(w warehouse.Write) bool { return w.Table == refusal.Table }) {
+			s.refusals[t.cut.Name] = &hold{cause: refusal, remedy: "start Sluice with more memory; or list the long column under exclude, and "}
+			return true
+		}
+	}
+	return false
 }
 
 // postpone leaves the step's records for a later one.

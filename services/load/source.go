@@ -76,7 +76,9 @@ type source struct {
 	absences string
 	// retries has the times at which the tables with faults are tried again.
 	retries map[table.Name]time.Time
-	pii     []string
+	// refusals has the holds that the last commit has called for.
+	refusals map[table.Name]error
+	pii      []string
 	// scrubbed has the entries by which each held table has been scrubbed.
 	scrubbed map[table.Name]*change.Hiding
 }
@@ -90,7 +92,7 @@ func openSource(ctx context.Context, w *writer, spec Source) (*source, error) {
 		writer: w, name: name, journal: w.Kafka.Journal(topics.Cuts.Topic(name)), decoder: change.NewDecoder(w.Registry),
 		targets: map[table.Name]*target{}, maxRecords: firstRecords, maxCuts: math.MaxInt, history: spec.History, pii: spec.PII, keepCuts: spec.KeepCuts,
 		layouts: spec.Layouts, misfits: map[table.Name]bool{}, scrubbed: map[table.Name]*change.Hiding{}, retries: map[table.Name]time.Time{},
-		maxTables: spec.MaxTables, splitCommits: spec.SplitCommits, scrubber: spec.Scrubber,
+		maxTables: spec.MaxTables, splitCommits: spec.SplitCommits, scrubber: spec.Scrubber, refusals: map[table.Name]error{},
 	}
 	for laid, layout := range spec.Layouts {
 		if layout.Expire > 0 {

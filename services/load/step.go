@@ -66,6 +66,9 @@ func (s *source) apply(ctx context.Context, st step) error {
 		return advance(s.writer, next, complete)
 	}
 	if err := s.commitTables(ctx, writing, next, complete, stale); err != nil {
+		if s.noteRefusal(writing, err) {
+			return nil // the step is planned again
+		}
 		return err
 	}
 	if read.records > 0 {

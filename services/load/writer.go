@@ -96,8 +96,9 @@ func (w *writer) send(ctx context.Context, c warehouse.Commit) (err error) {
 			return nil
 		}
 		_, broken := errors.AsType[*warehouse.CheckError](err)
-		if broken || errors.Is(err, warehouse.ErrFenced) || errors.Is(err, warehouse.ErrStale) || errors.Is(err, warehouse.ErrTooLarge) ||
-			sent == sends || ctx.Err() != nil {
+		_, tooLong := errors.AsType[*warehouse.LongRowsError](err)
+		if broken || tooLong || errors.Is(err, warehouse.ErrFenced) || errors.Is(err, warehouse.ErrStale) ||
+			errors.Is(err, warehouse.ErrTooLarge) || sent == sends || ctx.Err() != nil {
 			return fmt.Errorf("commit %s: %w", c.ID(), err)
 		}
 		w.Logger.Warn("sending a commit again", "commit", c.ID(), "error", err)

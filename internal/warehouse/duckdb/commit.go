@@ -77,7 +77,7 @@ func (tx *transaction) apply(c warehouse.Commit) (result warehouse.Result, err e
 	result.Tables = map[table.Name]warehouse.Written{}
 	var last warehouse.Written
 	for _, write := range c.Writes {
-		written, err := tx.write(c.Writer, write)
+		written, err := tx.write(c, write)
 		if err != nil {
 			return result, tx.blameQuery(err)
 		}
@@ -111,7 +111,8 @@ func (tx *transaction) apply(c warehouse.Commit) (result warehouse.Result, err e
 
 // blameQuery gives the contract's error for a write that failed.
 func (tx *transaction) blameQuery(err error) error {
-	if _, refused := errors.AsType[*warehouse.CheckError](err); refused || tx.ctx.Err() != nil || invalidates(err) {
+	_, tooLong := errors.AsType[*warehouse.LongRowsError](err)
+	if _, refused := errors.AsType[*warehouse.CheckError](err); refused || tooLong || tx.ctx.Err() != nil || invalidates(err) {
 		return err
 	}
 	return &warehouse.QueryError{Cause: err}

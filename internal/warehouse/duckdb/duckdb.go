@@ -25,6 +25,8 @@ type Config struct {
 	MemoryLimit int64
 	// MemoryMargin is how far past MemoryLimit the process's memory outside Go may grow before an analyst's query is stopped.
 	MemoryMargin int64
+	// VectorBytes, unless 0, is the most that 2,048 neighbouring rows of a table may take.
+	VectorBytes int64
 	// QueryTimeout is how long an analyst's query may run without giving a row. 0 is 30 minutes.
 	QueryTimeout time.Duration
 }
@@ -41,7 +43,9 @@ type Warehouse struct {
 	// state. The state in memory is therefore exactly that of a snapshot taken under it.
 	order sync.Mutex
 	// stages counts the stages opened, to name them.
-	stages      atomic.Int64
+	stages atomic.Int64
+	// longStages has the names of those with a long row.
+	longStages  sync.Map
 	checkpoints checkpoints
 	watchdog    *watchdog
 

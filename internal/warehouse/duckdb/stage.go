@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	"example.com/sluice/internal/table"
@@ -28,12 +29,16 @@ func (w *Warehouse) Stage(ctx context.Context, _ table.Name, schema table.Schema
 func (s *stage) Name() table.Name { return s.name }
 
 func (s *stage) Append(ctx context.Context, rows []table.Row) error {
+	if slices.ContainsFunc(rows, isLong) {
+		s.w.longStages.Store(s.name, true)
+	}
 	return s.w.connected(func(conn *engine.Conn) error {
 		return conn.Append(ctx, stageCatalog, "main", s.name.Table, s.schema, rows)
 	})
 }
 
 func (s *stage) Discard(ctx context.Context) error {
+	s.w.longStages.Delete(s.name)
 	if err := s.exec(ctx, "DROP TABLE IF EXISTS "+s.w.names.table(s.name)); !errors.Is(err, errClosed) {
 		return err
 	}

@@ -20,6 +20,8 @@ type target struct {
 	rows int64
 	// unique is the write's promise.
 	unique bool
+	// long is nil unless the write is to be weighed.
+	long *longBytes
 }
 
 // The difference has the table's columns and then these, for each old or fresh row.

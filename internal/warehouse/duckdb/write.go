@@ -10,12 +10,15 @@ import (
 )
 
 // write applies one Write, and advances the table's state if that changed it.
-func (tx *transaction) write(writer string, write warehouse.Write) (warehouse.Written, error) {
+func (tx *transaction) write(c warehouse.Commit, write warehouse.Write) (warehouse.Written, error) {
 	state, ok := tx.current(write.Table)
 	if !ok {
 		return warehouse.Written{}, fmt.Errorf("write to %s: Sluice has no such table", write.Table)
 	}
 	t := target{Table: state.Table, names: tx.names, version: tx.state.nextVersion(), rows: state.Size.Rows, unique: write.Unique || write.Upsert}
+	if tx.mayBeLong(write, c.Inputs) {
+		t.long = new(longBytes)
+	}
 	first := state.Version == 0
 	written, err := tx.replace(t, write, first)
 	if err != nil {
@@ -27,12 +30,17 @@ func (tx *transaction) write(writer string, write warehouse.Write) (warehouse.Wr
 		state.Size.Churn += written.Added + written.Removed
 	}
 	state.Size.Rows += written.Added - written.Removed
+	if t.long != nil {
+		if err := tx.admitLong(t, &state, written); err != nil {
+			return written, err
+		}
+	}
 	changed := first || written.Added > 0 || written.Removed > 0
 	if changed {
 		state.Version = t.version
 	}
-	if changed || state.Writer != writer {
-		state.Writer = writer
+	if changed || state.Writer != c.Writer {
+		state.Writer = c.Writer
 		tx.tables[write.Table] = &state
 	}
 	written.Version = state.Version
@@ -63,6 +71,9 @@ func (tx *transaction) replace(t target, write warehouse.Write, first bool) (wri
 		if written.Added, err = tx.count(t.insert(rows)); err != nil {
 			return written, err
 		}
+		if err := tx.weigh(t, t.name(), "1"); err != nil {
+			return written, err
+		}
 		return written, tx.validate(t, t.name())
 	case replaces:
 		return tx.applyDifference(t, old, rows)
@@ -81,6 +92,9 @@ func (tx *transaction) add(t target, q *sql.Query, rows string) (written warehou
 		fresh = freshTable
 	}
 	if err := tx.validate(t, fresh); err != nil {
+		return written, err
+	}
+	if err := tx.weigh(t, fresh, "1"); err != nil {
 		return written, err
 	}
 	if written.Added, err = tx.count(t.insert("SELECT * FROM " + fresh)); err != nil || t.NoFeed {
@@ -158,6 +172,9 @@ func (tx *transaction) applyDifference(t target, old, rows string) (written ware
 	written.Added, written.Removed = sums[0], sums[1]
 	if written.Added+written.Removed == 0 {
 		return written, nil
+	}
+	if err := tx.weigh(t, diffTable, surplus); err != nil {
+		return written, err
 	}
 	var statements []string
 	if !t.NoFeed {

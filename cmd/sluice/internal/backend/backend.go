@@ -153,6 +153,7 @@ func (b *Set) openWarehouse(ctx context.Context) (w warehouse.Warehouse, err err
 	} else {
 		b.duckDB, err = duckdb.Open(ctx, duckdb.Config{
 			Path: b.Data.Path(WarehouseFile), MemoryLimit: b.Memory.Warehouse, MemoryMargin: b.Memory.Margin,
+			VectorBytes:  b.Memory.Vector,
 			QueryTimeout: b.Config.Warehouse.DuckDB.QueryTimeout,
 		})
 		w = b.duckDB

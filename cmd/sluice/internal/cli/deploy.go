@@ -72,9 +72,11 @@ func (c *cli) deployKubernetes() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&cluster.Image, "image", "", "the `image` that was built from Sluice's Dockerfile")
 	flags.StringVar(&cluster.Namespace, "namespace", "sluice", "the `namespace`, which is for this project alone")
-	flags.StringSliceVar(&cluster.ServiceAccounts, "allow-service-account", nil, "let models run as the service account of this `name`; repeat it for more")
+	flags.StringSliceVar(&cluster.ServiceAccounts, "allow-service-account", nil,
+		"let models run as the service account of this `name`; repeat it for more")
 	flags.StringVar(&out, "out", "", "write to this `folder` instead of deploy/kubernetes in the project's")
-	flags.BoolVar(&apply, "apply", false, "then apply it, or the folder overlay beside it, in kubectl's current context, and remove what it no longer has")
+	flags.BoolVar(&apply, "apply", false,
+		"then apply it, or the folder overlay beside it, in kubectl's current context, and remove what it no longer has")
 	_ = command.MarkFlagRequired("image") // the flag exists
 	return command
 }

@@ -96,7 +96,8 @@ var lexeme = regexp.MustCompile(`(?s)(?:--|#)[^\n]*|/\*.*?(?:\*/|$)|'''(?:\\.|.)
 	`'(?:\\.|[^'\n])*'?|"(?:\\.|[^"\n])*"?|` + "`(?:\\\\.|[^`\\n])*`?|\\S")
 
 func isComment(lexeme string) bool {
-	return strings.HasPrefix(lexeme, "--") || strings.HasPrefix(lexeme, "#") || strings.HasPrefix(lexeme, "/*") && strings.HasSuffix(lexeme, "*/")
+	return strings.HasPrefix(lexeme, "--") || strings.HasPrefix(lexeme, "#") ||
+		strings.HasPrefix(lexeme, "/*") && strings.HasSuffix(lexeme, "*/")
 }
 
 // take adds a line, and returns the commands and queries that it ends.

@@ -46,7 +46,8 @@ func (m *importer) compile(ctx context.Context) error {
 		return err
 	}
 	if _, err := os.Stat(filepath.Join(work, pluginName+".loaded")); err != nil {
-		return fmt.Errorf("%s loads no Python plugin, without which its packages may compile to other SQL than they run; use dbt Core", m.Program)
+		return fmt.Errorf("%s loads no Python plugin, without which its packages may compile to other SQL than they run; use dbt Core",
+			m.Program)
 	}
 	if m.manifest, err = readJSON[manifest](manifestFile); err != nil {
 		return err
@@ -82,7 +83,9 @@ func (m *importer) compile(ctx context.Context) error {
 
 // selection names the models and data tests that have not been left out.
 func (m *importer) selection() []string {
-	args := []string{"--indirect-selection", "empty", "--select", "resource_type:model", "resource_type:test", "--exclude", "resource_type:unit_test"}
+	args := []string{
+		"--indirect-selection", "empty", "--select", "resource_type:model", "resource_type:test", "--exclude", "resource_type:unit_test",
+	}
 	for _, n := range m.manifest.all("") {
 		if m.isLeftOut(n) && (n.Kind == "model" || n.Kind == "test") {
 			args = append(args, "resource_type:"+n.Kind+",fqn:"+strings.ReplaceAll(strings.Join(n.Path, "."), " ", "?"))
@@ -100,7 +103,8 @@ func (m *importer) writeProfile(work string, lookUps *lookUps) error {
 		Outputs map[string]map[string]string `json:"outputs"`
 	}
 	text, err := json.Marshal(map[string]profile{profileName: {m.Target, map[string]map[string]string{m.Target: {
-		"type": "bigquery", "method": "oauth-secrets", "token": lookUps.token, "api_endpoint": lookUps.url, "project": m.Project, "dataset": m.Dataset,
+		"type": "bigquery", "method": "oauth-secrets", "token": lookUps.token, "api_endpoint": lookUps.url,
+		"project": m.Project, "dataset": m.Dataset,
 	}}}})
 	if err != nil {
 		return err
@@ -125,7 +129,8 @@ func (m *importer) run(ctx context.Context, work string, args ...string) (failed
 	}
 	command := exec.CommandContext(ctx, program, append(args, "--project-dir", ".")...)
 	command.Dir, command.Env = m.From, append(os.Environ(), "DO_NOT_TRACK=1", "no_proxy=127.0.0.1", "NO_PROXY=127.0.0.1")
-	command.Env = append(command.Env, "PYTHONPATH="+strings.Join(append(filepath.SplitList(os.Getenv("PYTHONPATH")), work), string(os.PathListSeparator)))
+	searched := append(filepath.SplitList(os.Getenv("PYTHONPATH")), work)
+	command.Env = append(command.Env, "PYTHONPATH="+strings.Join(searched, string(os.PathListSeparator)))
 	output, err := command.CombinedOutput()
 	if err == nil || ctx.Err() != nil {
 		return "", ctx.Err()

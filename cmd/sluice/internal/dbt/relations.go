@@ -99,7 +99,8 @@ func (m *importer) add(n *node, name table.Name) *relation {
 
 const ephemeralPrefix = "__dbt__cte__"
 
-// rename returns compiled SQL with other names for dbt's tables. Another table only loses its project, unless it would then be taken for one of those.
+// rename returns compiled SQL with other names for dbt's tables. Another table only loses its project,
+// unless it would then be taken for one of those.
 func (m *importer) rename(code string, nameOf func(*relation) (table.Name, error)) (string, error) {
 	outline, err := m.Analyzer.Outline(code)
 	if err != nil {
