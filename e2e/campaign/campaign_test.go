@@ -65,10 +65,11 @@ func (r *trial) inflict(round []strike) {
 		byTarget[s.target] = append(byTarget[s.target], s)
 	}
 	var group sync.WaitGroup
+	began := time.Now()
 	for _, strikes := range byTarget {
 		group.Go(func() {
 			for _, s := range strikes {
-				time.Sleep(s.after)
+				time.Sleep(time.Until(began.Add(s.after)))
 				if err := s.inflict(r.t.Context(), s.hold); err != nil {
 					r.t.Errorf("%v: %v", s, err)
 				}

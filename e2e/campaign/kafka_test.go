@@ -93,30 +93,34 @@ func allInSync(ctx context.Context, broker string) error {
 	return err
 }
 
-// truncateLogs takes the last bytes from a stopped broker's partitions of some topics, as a power cut does.
-func truncateLogs(broker *server, topics string, bytes int64) error {
+// lastSegments gives the size of the last file of each of a broker's partitions of some topics. It fails if all are empty.
+func lastSegments(broker *server, topics string) (map[string]int64, error) {
 	partitions, err := filepath.Glob(filepath.Join(broker.folder, "data", topics+"-[0-9]*"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	truncated := 0
+	sizes := map[string]int64{}
 	for _, partition := range partitions {
-		segments, err := filepath.Glob(filepath.Join(partition, "*.log"))
-		if err != nil || len(segments) == 0 {
-			return err
+		segments, _ := filepath.Glob(filepath.Join(partition, "*.log")) // the pattern is valid
+		if len(segments) == 0 {
+			continue
 		}
 		last := slices.Max(segments)
-		info, err := os.Stat(last)
-		if err == nil && info.Size() > 0 {
-			err = os.Truncate(last, max(info.Size()-bytes, 0))
-			truncated++
-		}
-		if err != nil {
-			return err
+		if info, err := os.Stat(last); err == nil && info.Size() > 0 {
+			sizes[last] = info.Size()
 		}
 	}
-	if truncated == 0 {
-		return fmt.Errorf("%s has no records of %s", broker.name, topics)
+	if len(sizes) == 0 {
+		return nil, fmt.Errorf("%s has no records of %s", broker.name, topics)
 	}
-	return nil
+	return sizes, nil
+}
+
+// truncateLogs takes the last bytes from a stopped broker's partitions of some topics, as a power cut does.
+func truncateLogs(broker *server, topics string, bytes int64) error {
+	sizes, err := lastSegments(broker, topics)
+	for segment, size := range sizes {
+		err = errors.Join(err, os.Truncate(segment, max(size-bytes, 0)))
+	}
+	return err
 }

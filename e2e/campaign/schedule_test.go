@@ -39,15 +39,20 @@ func schedule(random *rand.Rand, byKind faultKinds, count int) (rounds [][]strik
 	for deck := kinds; len(all) < count; deck = weighted {
 		for _, i := range random.Perm(len(deck)) {
 			faults := byKind[deck[i]]
-			s := strike{faults[random.IntN(len(faults))], between(0, 5000), between(300, 2000)}
+			s := strike{faults[random.IntN(len(faults))], 0, between(300, 2000)}
 			if random.IntN(4) == 0 { // long enough for another process to take over
 				s.hold = between(5000, 10000)
 			}
 			all = append(all, s)
 		}
 	}
+	// A round has 3 to 80 faults, about one a second.
 	for all = all[:count]; len(all) > 0; {
-		size := min(3+random.IntN(28), len(all))
+		size := min(3+random.IntN(78), len(all))
+		for i := range size {
+			all[i].after = between(0, 1000*size)
+		}
+		slices.SortStableFunc(all[:size], func(a, b strike) int { return cmp.Compare(a.after, b.after) })
 		rounds, all = append(rounds, all[:size]), all[size:]
 	}
 	return rounds

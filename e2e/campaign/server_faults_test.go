@@ -25,7 +25,7 @@ func (r *trial) addServerFaults(k faultKinds) {
 		all := r.servers[name]
 		for i, node := range all {
 			crash := func(ctx context.Context, whileDown func() error) error {
-				return errors.Join(node.restart(whileDown), persist(ctx, all.ready))
+				return all.whileReady(ctx, func() error { return node.restart(whileDown) })
 			}
 			k.add("restart "+name, name, func(ctx context.Context, hold time.Duration) error {
 				return crash(ctx, func() error {
@@ -50,18 +50,38 @@ func (r *trial) addServerFaults(k faultKinds) {
 			}
 		}
 	}
-	if brokers := r.servers["kafka"]; brokers != nil {
+	if !r.embedded {
 		k.add("partition a shard", "kafka", r.partitionShard)
-		k.add("lose a log's end", "kafka", func(ctx context.Context, hold time.Duration) error {
-			err := brokers.restart(func() (err error) {
-				for _, broker := range brokers {
-					err = errors.Join(err, truncateLogs(broker, r.prefix+topics.Features.Name("positions"), hold.Milliseconds()))
-				}
-				return err
-			})
-			return errors.Join(err, persist(ctx, brokers.ready))
-		})
+		k.add("lose a log's end", "kafka", r.loseLogEnd)
 	}
+}
+
+// loseLogEnd crashes all brokers, and takes records that were acknowledged from every replica of an export's topic.
+func (r *trial) loseLogEnd(ctx context.Context, hold time.Duration) error {
+	brokers, topic := r.servers["kafka"], r.prefix+topics.Features.Name("positions")
+	for _, broker := range brokers {
+		if err := persist(ctx, func() error {
+			_, err := lastSegments(broker, topic)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	truncate := func() (err error) {
+		for _, broker := range brokers {
+			err = errors.Join(err, truncateLogs(broker, topic, hold.Milliseconds()))
+		}
+		return err
+	}
+	return brokers.whileReady(ctx, func() error { return brokers.restart(truncate) })
+}
+
+// whileReady waits for the whole cluster before and after some harm, since a busy machine can put a replica out of sync.
+func (c cluster) whileReady(ctx context.Context, harm func() error) error {
+	if err := persist(ctx, c.ready); err != nil {
+		return err
+	}
+	return errors.Join(harm(), persist(ctx, c.ready))
 }
 
 // partition cuts off a node and one process from the cluster's other nodes, and the other processes from that node.
