@@ -102,7 +102,8 @@ func (r Reader) Find(ctx context.Context, name table.Name) (Table, error) {
 		state.Schema = state.Schema.Visible()
 		return Table{Table: state.Table, Size: state.Size.Rows, Version: state.Version}, nil
 	case r.Project.Declares(name):
-		return Table{}, &NotFoundError{name, name.String() + " is not in the warehouse yet; `sluice up` fills it, and `sluice status` shows what it waits for"}
+		return Table{}, &NotFoundError{name, name.String() +
+			" is not in the warehouse yet; `sluice up` fills it, and `sluice status` shows what it waits for, or why it fails"}
 	default:
 		return Table{}, &NotFoundError{Table: name}
 	}

@@ -82,9 +82,13 @@ func (e *exactor) Describe(ctx context.Context) (Catalog, error) {
 			}
 			name, c := w.to.Schema[place].Name, t.Schema[column]
 			t.Companions = append(t.Companions, name)
-			t.Warnings = append(slices.Clip(t.Warnings), fmt.Sprintf(
-				"column %s of table %s has values that %s cannot hold: it has the nearest, and column %s their exact text",
-				c.Name, t.Name, c.Type, name))
+			warning := fmt.Sprintf("column %s of table %s has values that %s cannot hold: it has the nearest, and column %s their exact text",
+				c.Name, t.Name, c.Type, name)
+			if len(t.Inputs[c.Name]) > 0 {
+				warning = fmt.Sprintf("generated column %s of table %s lacks some exact values; column %s has their text, or `unavailable` "+
+					"where PostgreSQL did not log a long input, as it does with REPLICA IDENTITY FULL", c.Name, t.Name, name)
+			}
+			t.Warnings = append(slices.Clip(t.Warnings), warning)
 		}
 		t.Schema = w.to.Schema
 		for _, place := range w.keyCompanions {

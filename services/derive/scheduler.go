@@ -39,9 +39,10 @@ type slot struct {
 	*standing
 	// lease is kept between steps for as long as their commits succeed.
 	lease warehouse.Lease
-	// cancel is set while a step runs, which began under the orders in obeying.
+	// cancel is set while a step runs, which began under the orders in obeying, for the cause in runsFor.
 	cancel            context.CancelCauseFunc
 	obeying           modelOrders
+	runsFor           table.Name
 	started, finished time.Time
 	err               error
 	failures          int
@@ -148,14 +149,16 @@ func (s *scheduler) describe(ctx context.Context) error {
 	return nil
 }
 
-// pick returns the models that may take a step now, longest waiting first, and when to look again.
+// pick returns the models that may take a step now, in turn, and when to look again.
 func (s *scheduler) pick(now time.Time) (ready []*slot, wake time.Time) {
 	wake = now.Add(time.Second) // the clock alone can bring a tick
+	running := map[table.Name]int{}
 	for _, m := range s.board.models {
 		slot := s.slots[m.name]
 		switch {
 		case slot == nil || slot.settled:
 		case slot.cancel != nil:
+			running[slot.runsFor]++
 			if slot.orders.Cancelled != slot.obeying.Cancelled {
 				slot.cancel(errCancelled)
 			}
@@ -180,7 +183,7 @@ func (s *scheduler) pick(now time.Time) (ready []*slot, wake time.Time) {
 			ready = append(ready, slot)
 		}
 	}
-	slices.SortStableFunc(ready, func(a, b *slot) int { return a.started.Compare(b.started) })
+	inTurn(ready, running)
 	return ready, wake
 }
 
@@ -232,6 +235,7 @@ func (s *scheduler) start(ctx context.Context, goroutines *sync.WaitGroup, slot 
 	}
 	ctx, slot.cancel = context.WithCancelCause(ctx)
 	slot.started, slot.obeying, slot.tried = time.Now(), slot.orders, slot.inputsVersion
+	slot.runsFor = slot.cause()
 	s.running++
 	*s.room(slot)--
 	goroutines.Go(func() {

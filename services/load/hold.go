@@ -118,7 +118,9 @@ func (s *source) noteRefusal(tables []*tableStep, err error) bool {
 	}
 	for _, t := range tables {
 		if slices.ContainsFunc(t.writes, func(w warehouse.Write) bool { return w.Table == refusal.Table }) {
-			s.refusals[t.cut.Name] = &hold{cause: refusal, remedy: "start Sluice with more memory; or list the long column under exclude, and "}
+			remedy := "the loader tries again every 30 s; or, at the price of the changes that a history has yet to get, " +
+				"exclude the long column or delete rows, and "
+			s.refusals[t.cut.Name] = &hold{cause: refusal, remedy: remedy}
 			return true
 		}
 	}

@@ -53,7 +53,7 @@ func open(ctx context.Context, path string) (*Store, error) {
 	}
 	file := url.URL{Scheme: "file", Path: path, RawQuery: "_journal_mode=WAL&_synchronous=FULL&_busy_timeout=60000"}
 	s := &Store{}
-	if s.writer, err = sql.Open("sqlite3", file.String()+"&_txlock=immediate&_secure_delete=fast"); err != nil {
+	if s.writer, err = sql.Open("sqlite3", file.String()+"&_txlock=immediate&_secure_delete=on"); err != nil {
 		return nil, err
 	}
 	if s.readers, err = sql.Open("sqlite3", file.String()+"&_query_only=true"); err != nil {

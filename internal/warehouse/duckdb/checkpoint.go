@@ -19,7 +19,7 @@ const (
 	// One is due once the log is half the size of the file, within these bounds. The upper is DuckDB's own.
 	leastLogBytes, mostLogBytes = 1 << 20, 16 << 20
 	// The work under way gets shortWait to end, or longWait once the log has overdueLogBytes.
-	// Work that has already taken longer is not waited for at all.
+	// Work that has already taken longer is not waited for at all, nor at first is an analyst's query.
 	shortWait, longWait = time.Second, 5 * time.Second
 	overdueLogBytes     = 4 * mostLogBytes
 	// After a try that failed, the next comes so many waits later.
@@ -82,7 +82,7 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 	if logBytes >= overdueLogBytes {
 		wait = longWait
 	}
-	if c.longestHold() > wait {
+	if c.longestHold() > wait || wait == shortWait && w.watchdog.watching() {
 		return nil
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)

@@ -24,10 +24,13 @@ func (w weight) perVector() int64 { return w.longBytes / max(w.rows, vectorRows)
 
 func isLong(row table.Row) bool { return row.Size() >= warehouse.LongRowBytes }
 
-// mayBeLong reports whether a write's table has long rows, or its query reads any.
+// mayBeLong reports whether a write's table has long rows, or its query reads or can make any.
 func (tx *transaction) mayBeLong(write warehouse.Write, inputs []warehouse.Input) bool {
 	names := append(sql.Each(inputs, func(i warehouse.Input) table.Name { return i.Table }), write.Table)
 	if write.Rows != nil {
+		if tx.config.VectorBytes > 0 && write.Rows.Lengthens() {
+			return true
+		}
 		names = append(names, write.Rows.Tables()...)
 	}
 	return slices.ContainsFunc(names, func(name table.Name) bool {
@@ -44,11 +47,8 @@ func (tx *transaction) weigh(t target, rows, times string) error {
 	}
 	lengths := []string{"0"}
 	for _, c := range t.Schema {
-		switch c.Type.Kind {
-		case table.KindBytes:
-			lengths = append(lengths, "coalesce(octet_length("+ident(c.Name)+"), 0)")
-		case table.KindString, table.KindJSON, table.KindArray, table.KindStruct:
-			lengths = append(lengths, "coalesce(strlen("+ident(c.Name)+"::VARCHAR), 0)")
+		if length := lengthOf(ident(c.Name), c.Type); length != "" {
+			lengths = append(lengths, "coalesce("+length+", 0)")
 		}
 	}
 	from := fmt.Sprintf("(SELECT list_sum([%s]) AS length, %s AS times FROM %s) WHERE length >= %d",
@@ -58,6 +58,22 @@ func (tx *transaction) weigh(t target, rows, times string) error {
 		*t.long = longBytes{added: sums[0], removed: sums[1]}
 	}
 	return err
+}
+
+// lengthOf gives about the bytes of a value, or "" for a type whose values are all short.
+func lengthOf(value string, t table.Type) string {
+	switch t.Kind {
+	case table.KindBytes:
+		return "octet_length(" + value + ")"
+	case table.KindString, table.KindJSON, table.KindStruct:
+		return "strlen(" + value + "::VARCHAR)"
+	case table.KindArray:
+		if element := lengthOf("e", *t.Elem); element != "" {
+			return "list_sum(list_transform(" + value + ", lambda e: " + element + "))"
+		}
+		return "8 * len(" + value + ")"
+	}
+	return ""
 }
 
 // longBytes is what a write does to a table's long rows.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/sql/analyze"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/internal/warehouse"
@@ -54,6 +55,18 @@ func TestLongRowsAreKeptWithinTheLimit(t *testing.T) {
 	}
 	copied := warehouse.Write{Table: doubled, Rows: sql.Select(docs, schema)}
 	wantRefused(doubled, commit(copied, copied))
+
+	analyzer := testenv.Value(analyze.New())
+	for _, made := range []string{"REPEAT('x', 30000)", "ARRAY_TO_STRING(ARRAY(SELECT 'xx' FROM UNNEST(GENERATE_ARRAY(1, 15000))), '')"} {
+		built := testenv.Value(analyzer.Analyze("SELECT id, "+made+" AS body FROM UNNEST([1, 2, 3, 4, 5, 6, 7, 8]) id", sql.Env{}))
+		wantRefused(doubled, commit(warehouse.Write{Table: doubled, Rows: built}))
+	}
+	lists := table.Name{Dataset: "d", Table: "lists"}
+	for _, element := range []string{"n", "'12345678'", "STRUCT(n, n AS m, n AS o)"} {
+		built := testenv.Value(analyzer.Analyze("SELECT ARRAY_AGG("+element+") AS list FROM UNNEST(GENERATE_ARRAY(1, 30000)) n", sql.Env{}))
+		testenv.Must(t, errors.Join(w.Drop(ctx, lists), w.Ensure(ctx, warehouse.Table{Name: lists, Schema: built.Schema})))
+		wantRefused(lists, commit(warehouse.Write{Table: lists, Rows: built}))
+	}
 
 	// Each update adds two rows to the feed.
 	begun := state().FeedStart

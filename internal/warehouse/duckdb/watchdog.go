@@ -78,6 +78,12 @@ func (d *watchdog) add(ctx context.Context, r *queryRun) error {
 	return nil
 }
 
+func (d *watchdog) watching() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.runs) > 0
+}
+
 func (d *watchdog) noteStreaming(r *queryRun) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -135,5 +135,8 @@ func (r *eraser) copies(now time.Time) (copies []string) {
 	} else {
 		copies = append(copies, "the free space of the warehouse's file: until it is used again")
 	}
-	return append(copies, "the store: the key of each deleted feature row, with no values, as its tombstone")
+	if len(v.Store.Hosts) == 0 {
+		return append(copies, "the store's write-ahead log: until it is used again, or Sluice stops")
+	}
+	return append(copies, "the store's files: until they are compacted")
 }
