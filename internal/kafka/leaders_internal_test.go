@@ -54,8 +54,8 @@ func TestAShareOutlastsItsCoordinatorForAWhile(t *testing.T) {
 
 func TestALeaderCountsOnlyAsFarAsItsWitnessesConfirmIt(t *testing.T) {
 	now := time.Now()
-	ago := func(seconds time.Duration) time.Time { return now.Add(-seconds * time.Second) }
-	said := func(epoch int32, seconds time.Duration) view {
+	ago := func(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.Second) }
+	said := func(epoch int32, seconds int) view {
 		return view{layout{epochs: []int32{epoch}}, ago(seconds)}
 	}
 	for name, c := range map[string]struct {

@@ -27,12 +27,12 @@ type cell struct {
 	key, column string
 }
 
-func (l *layout) cell(fields []field, column string) cell {
+func (l *layout) rowCell(fields []field) cell {
 	var key []byte
 	for _, place := range l.key {
 		key = append(binary.AppendUvarint(key, uint64(len(fields[place].text))), fields[place].text...)
 	}
-	return cell{l.generator.table.OID, string(key), column}
+	return cell{table: l.generator.table.OID, key: string(key)}
 }
 
 func (o *overwrites) note(c cell, number uint64) {
@@ -45,13 +45,13 @@ func (o *overwrites) noteChange(number uint64, op change.Op, l *layout, rows *ro
 	if l.generator == nil || len(l.key) == 0 {
 		return
 	}
-	if op == change.Delete || hasBefore && l.cell(rows.before, "") != l.cell(rows.after, "") {
-		o.note(l.cell(rows.before, ""), number)
+	if op == change.Delete || hasBefore && l.rowCell(rows.before) != l.rowCell(rows.after) {
+		o.note(l.rowCell(rows.before), number)
 	}
 	if op == change.Delete {
 		return
 	}
-	input := l.cell(rows.after, "")
+	input := l.rowCell(rows.after)
 	for _, place := range l.generator.inputs {
 		if rows.after[place].kind != unchangedField {
 			input.column = l.columns[place].Name
@@ -62,7 +62,7 @@ func (o *overwrites) noteChange(number uint64, op change.Op, l *layout, rows *ro
 
 // since reports whether a later change has removed a change's row, or given any of some columns a value.
 func (o *overwrites) since(c incomplete, places []int) bool {
-	row := c.layout.cell(c.fields, "")
+	row := c.layout.rowCell(c.fields)
 	cells := []cell{row, {table: row.table}}
 	for _, place := range places {
 		cells = append(cells, cell{row.table, row.key, c.layout.columns[place].Name})
