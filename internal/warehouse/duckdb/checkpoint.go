@@ -18,10 +18,7 @@ import (
 const (
 	// One is due once the log is half the size of the file, within these bounds. The upper is DuckDB's own.
 	leastLogBytes, mostLogBytes = 1 << 20, 16 << 20
-	// The work under way gets shortWait to end, or longWait once the log has overdueLogBytes.
-	// Work that has already taken longer is not waited for at all, nor at first is an analyst's query.
-	shortWait, longWait = time.Second, 5 * time.Second
-	overdueLogBytes     = 4 * mostLogBytes
+	overdueLogBytes             = 16 * mostLogBytes
 	// After a try that failed, the next comes so many waits later.
 	retryWaits = 6
 	wholeGate  = math.MaxInt32
@@ -68,6 +65,19 @@ func (w *Warehouse) writing(ctx context.Context, use func(*engine.Conn) error) e
 	return w.connected(use)
 }
 
+// waitFor is how long the work under way gets to end, while all other waits. Work that has already taken longer is not
+// waited for at all, nor is an analyst's query until the checkpoint is overdue.
+func waitFor(logBytes int64) time.Duration {
+	switch {
+	case logBytes < mostLogBytes:
+		return 100 * time.Millisecond
+	case logBytes < overdueLogBytes:
+		return time.Second
+	default:
+		return 5 * time.Second
+	}
+}
+
 func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 	c, path := &w.checkpoints, w.config.Path
 	if path == "" || !c.mu.TryLock() {
@@ -78,11 +88,8 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 	if time.Now().Before(c.next) || logBytes < min(max(fileSize(path)/2, leastLogBytes), mostLogBytes) {
 		return nil
 	}
-	wait := shortWait
-	if logBytes >= overdueLogBytes {
-		wait = longWait
-	}
-	if c.longestHold() > wait || wait == shortWait && w.watchdog.watching() {
+	wait := waitFor(logBytes)
+	if c.longestHold() > wait || logBytes < overdueLogBytes && w.watchdog.watching() {
 		return nil
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)

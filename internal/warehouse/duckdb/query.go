@@ -20,6 +20,8 @@ const (
 	defaultQueryTimeout = 30 * time.Minute
 	maxUnreadBytes      = 1 << 30
 	maxReaderPause      = time.Minute
+	// promptQueryTime is how long it has the same claim to a core as the pipeline.
+	promptQueryTime = 250 * time.Millisecond
 )
 
 var (
@@ -46,6 +48,7 @@ func (w *Warehouse) query(ctx context.Context, text string, schema table.Schema)
 		limits.Dir = filepath.Dir(w.config.Path)
 	}
 	rows := spool.Rows(ctx, limits, func(ctx context.Context, emit func(table.Row) error) error {
+		defer yieldAfter(promptQueryTime)()
 		r := &queryRun{text: text, schema: schema}
 		err := w.runQuery(ctx, r, emit)
 		if errors.Is(err, errQueryMemory) && r.crowded && !r.streaming {
