@@ -95,6 +95,9 @@ func (tx *transaction) apply(c warehouse.Commit) (result warehouse.Result, err e
 		}
 	}
 
+	if err := tx.emptyLongFeeds(); err != nil {
+		return result, err
+	}
 	result.Took = time.Since(began)
 	entries := slices.Clone(c.Log)
 	if c.Run != nil {

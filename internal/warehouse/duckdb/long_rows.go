@@ -79,33 +79,64 @@ func lengthOf(value string, t table.Type) string {
 // longBytes is what a write does to a table's long rows.
 type longBytes struct{ added, removed int64 }
 
-// admitLong refuses a write that leaves its table, or the commit's new rows of it, too long. It empties a feed that is,
-// whose readers then start again from the table.
+// longWrites is what a commit's writes have done to a table with long rows.
+type longWrites struct {
+	target         target
+	added, changed weight
+}
+
+// admitLong refuses a write that leaves its table, or the commit's new rows of it, too long.
 func (tx *transaction) admitLong(t target, state *warehouse.State, written warehouse.Written) error {
 	state.Size.LongBytes = max(state.Size.LongBytes+t.long.added-t.long.removed, 0)
-	limit, changed := tx.config.VectorBytes, weight{written.Added + written.Removed, t.long.added + t.long.removed}
-	if limit == 0 || changed.longBytes == 0 {
+	limit := tx.config.VectorBytes
+	if limit == 0 || *t.long == (longBytes{}) {
 		return nil
 	}
-	fresh := weight{tx.fresh[t.Name].rows + written.Added, tx.fresh[t.Name].longBytes + t.long.added}
-	tx.fresh[t.Name] = fresh
-	if held := max(weight{state.Size.Rows, state.Size.LongBytes}.perVector(), fresh.perVector()); held > limit && t.long.added > 0 {
+	sum := tx.long[t.Name]
+	sum.target = t
+	sum.added = weight{sum.added.rows + written.Added, sum.added.longBytes + t.long.added}
+	sum.changed = weight{sum.changed.rows + written.Added + written.Removed, sum.changed.longBytes + t.long.added + t.long.removed}
+	tx.long[t.Name] = sum
+	held := max(weight{state.Size.Rows, state.Size.LongBytes}.perVector(), sum.added.perVector())
+	if held > limit && t.long.added > 0 {
 		return &warehouse.LongRowsError{Table: t.Name, Bytes: held, Limit: limit}
 	}
+	return nil
+}
+
+// emptyLongFeeds empties the feeds that have grown too long, whose readers then start again from their tables.
+// It follows all the commit's writes and checks, which may read those feeds.
+func (tx *transaction) emptyLongFeeds() error {
+	for name, writes := range tx.long {
+		tooLong, err := tx.feedIsTooLong(writes)
+		if err == nil && tooLong {
+			tx.tables[name].FeedStart = tx.tables[name].Version
+			err = tx.exec("DELETE FROM " + tx.names.table(warehouse.FeedOf(name)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *transaction) feedIsTooLong(writes longWrites) (bool, error) {
+	t, changed, limit := writes.target, writes.changed, tx.config.VectorBytes
 	if t.NoFeed {
-		return nil
+		return false, nil
 	}
 	feed := tx.names.table(warehouse.FeedOf(t.Name))
-	rows, _, err := tx.survey(feed, nil, "count(*)")
-	if err != nil || min(rows[0], vectorRows)*(changed.longBytes/changed.rows) <= limit {
-		return err
+	counts, _, err := tx.survey(feed, nil, "count(*)")
+	if err != nil {
+		return false, err
 	}
-	// Most of its rows may be shorter than these.
+	rows := min(counts[0], vectorRows)
+	if rows*(changed.longBytes/changed.rows) <= limit {
+		return false, nil
+	}
+	// Most of its rows may be shorter than the commit's, so the newest are weighed.
 	newest := fmt.Sprintf("%s WHERE %s >= (SELECT min(v) FROM (SELECT %[2]s AS v FROM %[1]s ORDER BY v DESC LIMIT %[3]d))",
 		feed, warehouse.VersionColumn, vectorRows)
-	if err := tx.weigh(t, newest, "1"); err != nil || (weight{max(min(rows[0], vectorRows), changed.rows), t.long.added}).perVector() <= limit {
-		return err
-	}
-	state.FeedStart = t.version
-	return tx.exec("DELETE FROM " + feed)
+	err = tx.weigh(t, newest, "1")
+	return weight{max(rows, changed.rows), t.long.added}.perVector() > limit, err
 }

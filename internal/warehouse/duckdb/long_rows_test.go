@@ -77,6 +77,16 @@ func TestLongRowsAreKeptWithinTheLimit(t *testing.T) {
 		}
 	}
 
+	// A commit's later writes still find its changes in the feed.
+	ids := table.Name{Dataset: "d", Table: "ids"}
+	testenv.Must(t, w.Ensure(ctx, warehouse.Table{Name: ids, Schema: schema.Pick("id")}))
+	other := testenv.Value(analyzer.Analyze("SELECT id, REPEAT('z', 20000) AS body FROM UNNEST(GENERATE_ARRAY(1, 10)) id", sql.Env{}))
+	testenv.Must(t, commit(warehouse.Write{Table: docs, Scope: warehouse.Scope{Everything: true}, Rows: other},
+		warehouse.Write{Table: ids, Rows: sql.Select(warehouse.FeedOf(docs), schema.Pick("id"))}))
+	if read := testenv.Value(w.Catalog(ctx, 0)).Tables[ids].Size.Rows; read != 2*room || state().FeedStart != state().Version {
+		t.Errorf("the commit read %d changes, and left %+v", read, state())
+	}
+
 	testenv.Must(t, put(1, 5, "short"))
 	testenv.Must(t, put(room+1, room+5, strings.Repeat("a", length)))
 	// Among many short rows, few long ones share a vector.

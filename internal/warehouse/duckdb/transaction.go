@@ -15,8 +15,7 @@ type transaction struct {
 	changes
 	ctx  context.Context
 	conn *engine.Conn
-	// fresh has what it has added to the tables with long rows.
-	fresh map[table.Name]weight
+	long map[table.Name]longWrites
 }
 
 // transact holds the locks and runs do, whose statements and changes take effect together or not at all.
@@ -29,7 +28,7 @@ func (w *Warehouse) transact(ctx context.Context, locks []string, do func(*trans
 	defer release()
 	return w.writing(ctx, func(conn *engine.Conn) error {
 		tx := &transaction{Warehouse: w, ctx: ctx, conn: conn, changes: changes{tables: map[table.Name]*warehouse.State{}}}
-		tx.fresh = map[table.Name]weight{}
+		tx.long = map[table.Name]longWrites{}
 		if err := tx.exec("BEGIN"); err != nil {
 			return err
 		}
@@ -48,7 +47,7 @@ func (tx *transaction) finish() error {
 	if err := tx.exec(statements...); err != nil {
 		return err
 	}
-	if len(tx.fresh) > 0 { // the copies of long rows are made outside DuckDB's limit
+	if len(tx.long) > 0 { // the copies of long rows are made outside DuckDB's limit
 		engine.Trim()
 		defer engine.Trim()
 	}
