@@ -28,7 +28,9 @@ type checkpoints struct {
 	// gate is held once by each connection, and wholly by a checkpoint.
 	gate *semaphore.Weighted
 	mu   sync.Mutex
-	next time.Time
+	// next is the time for another try after one that failed, unless that may wait for longer than it did.
+	next   time.Time
+	waited time.Duration
 
 	startsMu sync.Mutex
 	// starts has the time at which each of the gate's holders passed it, oldest first.
@@ -85,10 +87,10 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 	}
 	defer c.mu.Unlock()
 	logBytes := fileSize(path + ".wal")
-	if time.Now().Before(c.next) || logBytes < min(max(fileSize(path)/2, leastLogBytes), mostLogBytes) {
+	wait := waitFor(logBytes)
+	if time.Now().Before(c.next) && wait <= c.waited || logBytes < min(max(fileSize(path)/2, leastLogBytes), mostLogBytes) {
 		return nil
 	}
-	wait := waitFor(logBytes)
 	if c.longestHold() > wait || logBytes < overdueLogBytes && w.watchdog.watching() {
 		return nil
 	}
@@ -103,7 +105,7 @@ func (w *Warehouse) checkpointIfDue(ctx context.Context) error {
 		})
 	}
 	if err != nil {
-		c.next = time.Now().Add(retryWaits * wait)
+		c.next, c.waited = time.Now().Add(retryWaits*wait), wait
 	}
 	return err
 }
