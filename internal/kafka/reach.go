@@ -30,7 +30,9 @@ func (c *Cluster) brokers(ctx context.Context) ([]kmsg.MetadataResponseBroker, e
 }
 
 // metadata asks a broker, never a cache, about the topics with these whole names.
-func (c *Cluster) metadata(ctx context.Context, broker kmsg.Requestor, withOperations bool, names ...string) (*kmsg.MetadataResponse, error) {
+func (c *Cluster) metadata(
+	ctx context.Context, broker kmsg.Requestor, withOperations bool, names ...string,
+) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.IncludeTopicAuthorizedOperations = withOperations
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all

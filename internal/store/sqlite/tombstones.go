@@ -58,7 +58,8 @@ func migrateTombstones(ctx context.Context, tx *sql.Tx) error {
 
 func moveTombstones(ctx context.Context, tx *sql.Tx, t store.Table) error {
 	name, flag := store.Identifier(t.Name), store.Identifier(deletedFlag)
-	rows, err := tx.QueryContext(ctx, fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s", stampColumn, store.ColumnList(t.PrimaryKey()), name, flag))
+	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s", stampColumn, store.ColumnList(t.PrimaryKey()), name, flag)
+	rows, err := tx.QueryContext(ctx, query)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (tx *transaction) mayBeLong(write warehouse.Write, inputs []warehouse.Input
 	})
 }
 
-// weigh adds the bytes of some rows, each taken so many times, to those that the write gains or loses.
+// weigh sets t.long to the bytes of the long ones among some rows, each taken so many times. Negative times count as removed.
 func (tx *transaction) weigh(t target, rows, times string) error {
 	if t.long == nil {
 		return nil

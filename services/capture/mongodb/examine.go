@@ -102,7 +102,8 @@ func (s *source) examineExpiry(ctx context.Context) []control.Result {
 	seconds, expires := reply.Lookup("clusterParameters", "0", "preAndPostImages", "expireAfterSeconds").AsInt64OK()
 	if expires && seconds < int64(safeWindow.Seconds()) {
 		return []control.Result{warning("image expiry",
-			fmt.Sprintf("post-images expire after %v; an update that capture reads later than that holds its table", time.Duration(seconds)*time.Second),
+			fmt.Sprintf("post-images expire after %v; an update that capture reads later than that holds its table",
+				time.Duration(seconds)*time.Second),
 			`db.adminCommand({setClusterParameter: {changeStreamOptions: {preAndPostImages: {expireAfterSeconds: "off"}}}})`)}
 	}
 	return []control.Result{passed("image expiry", "post-images last a day, or as long as the oplog")}

@@ -157,7 +157,9 @@ func (g *generator) compute(ctx context.Context, conn *pgx.Conn, rows [][]field)
 }
 
 // read returns the values that some columns of a row have now, or nil if it is gone, and the id of its writer's transaction.
-func (g *generator) read(ctx context.Context, conn *pgx.Conn, l *layout, fields []field, places []int) (texts [][]byte, writer string, _ error) {
+func (g *generator) read(
+	ctx context.Context, conn *pgx.Conn, l *layout, fields []field, places []int,
+) (texts [][]byte, writer string, _ error) {
 	var names, conditions []string
 	for _, place := range places {
 		names = append(names, l.columns[place].Name)
