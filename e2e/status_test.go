@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -212,6 +213,37 @@ func TestUpServesFeaturesWhileKafkaIsDown(t *testing.T) {
 		_, err := p.Try("status", "--check")
 		return errors.Join(err, p.Prints(firstCount, "1,2"))
 	})
+}
+
+func TestUpOutlivesAKafkaThatGoesDownDuringItsStart(t *testing.T) {
+	t.Parallel()
+	p, db := newAccounts(t, 1)
+	source := testenv.Value(url.Parse(db.url))
+	toSource, toKafka := testenv.NewProxy(t, source.Host), testenv.NewProxy(t, testenv.Kafka(t)[0])
+	source.Host = toSource.Address
+	p.Setenv("BANK_URL", source.String())
+	p.Configure("kafka: {brokers: [%q]}", toKafka.Address)
+	p.Run("up", "--until-idle")
+
+	// A start asks the sources for their tables after it has reached Kafka, and before it sets up the topics.
+	toSource.Stall()
+	before := toSource.Accepted.Load()
+	up := p.Start()
+	testenv.Eventually(t, func() error {
+		if toSource.Accepted.Load() == before {
+			return errors.New("the source has not been asked")
+		}
+		return nil
+	})
+	toKafka.Close()
+	toSource.Cut()
+	up.URL()
+	balance := []string{"features", "get", "balances", "1"}
+	must(t, p.Prints(balance, "1,1"))
+
+	testenv.NewProxyAt(t, toKafka.Address, testenv.Kafka(t)[0])
+	db.exec("UPDATE accounts SET balance = 2")
+	testenv.Eventually(t, func() error { return p.Prints(balance, "1,2") })
 }
 
 func TestARoleIsNotReadyUntilItsStoreAnswers(t *testing.T) {

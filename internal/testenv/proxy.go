@@ -17,6 +17,9 @@ type Proxy struct {
 	// Accepted counts the connections so far.
 	Accepted atomic.Int64
 
+	listener  net.Listener
+	accepting sync.WaitGroup
+
 	mu      sync.Mutex
 	conns   []net.Conn
 	stalled bool
@@ -74,16 +77,14 @@ func newProxy(t testing.TB, address, target string, respell func(*Proxy) []respe
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &Proxy{Address: listener.Addr().String()}
+	p := &Proxy{Address: listener.Addr().String(), listener: listener}
 	respellings := respell(p)
-	var accepting, relaying sync.WaitGroup
+	var relaying sync.WaitGroup
 	t.Cleanup(func() {
-		listener.Close()
-		accepting.Wait()
-		p.Cut()
+		p.Close()
 		relaying.Wait()
 	})
-	accepting.Go(func() {
+	p.accepting.Go(func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
 			far, err := net.Dial("tcp", target)
 			if err != nil {
@@ -162,4 +163,11 @@ func (p *Proxy) Cut() {
 		conn.Close()
 	}
 	p.conns, p.stalled = nil, false
+}
+
+// Close ends every connection, and refuses new ones.
+func (p *Proxy) Close() {
+	p.listener.Close()
+	p.accepting.Wait()
+	p.Cut()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"example.com/sluice/cmd/sluice/internal/backend"
@@ -78,37 +77,6 @@ func (up *process) ownShare(ctx context.Context, units []part.Unit) (own []part.
 		}
 	}
 	return own, nil
-}
-
-// reachTimeout is how long a start waits for a back end before it goes on without it.
-const reachTimeout = 10 * time.Second
-
-// start adopts the project. While Kafka or BigQuery is down it serves what it can, and leaves the rest to the units,
-// which try again.
-func (up *process) start(ctx context.Context, p *project.Project, faults fault.List) error {
-	if err := up.outage(ctx); err != nil && !up.options.UntilIdle {
-		up.options.Logger.Error("a back end is down; what needs it is tried again, and the rest is served", "error", err)
-		return nil
-	}
-	return up.adopt(ctx, p, faults)
-}
-
-// outage returns the error of a back end that the roles need and that does not answer. One that refuses them is no outage.
-func (up *process) outage(ctx context.Context) error {
-	b, roles := up.env.Backends, up.options.Roles
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
-	defer cancel()
-	var err error
-	if !b.Config.HasBroker() && roles.NeedKafka() {
-		err = b.ReachKafka(ctx)
-	}
-	if err == nil && b.Config.OnBigQuery() && roles.NeedWarehouse() {
-		_, err = b.Catalog(ctx)
-	}
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return nil
 }
 
 func (up *process) reload(ctx context.Context) error {
