@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"example.com/sluice/internal/drain"
 )
 
@@ -54,12 +56,8 @@ func (l *Leaders) Follow(ctx context.Context, interval time.Duration, report fun
 	defer polls.Wait()
 	polled := map[int32]bool{}
 	for ctx.Err() == nil {
-		asking, cancel := context.WithTimeout(ctx, askTimeout)
-		found, err := l.cluster.layout(asking, l.topic)
-		cancel()
-		if err == nil {
-			l.adopt(found, time.Now())
-		} else if ctx.Err() == nil {
+		found, err := l.ask(ctx, l.cluster.client)
+		if err != nil && ctx.Err() == nil {
 			report(fmt.Errorf("find the leaders of topic %s: %w", l.cluster.Name(l.topic), err))
 		}
 		for _, broker := range found.witnesses() {
@@ -70,6 +68,17 @@ func (l *Leaders) Follow(ctx context.Context, interval time.Duration, report fun
 		}
 		_ = drain.Sleep(ctx, interval) // the loop ends with ctx
 	}
+}
+
+// ask adopts the answer of one broker, or of any.
+func (l *Leaders) ask(ctx context.Context, broker kmsg.Requestor) (layout, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	found, err := l.cluster.layoutFrom(ctx, broker, l.topic)
+	if err == nil {
+		l.adopt(found, time.Now())
+	}
+	return found, err
 }
 
 func (l *Leaders) adopt(found layout, now time.Time) {

@@ -35,13 +35,10 @@ func (l *Leaders) poll(ctx context.Context, broker int32, interval time.Duration
 			continue
 		}
 		asked := time.Now()
-		asking, cancel := context.WithTimeout(ctx, askTimeout)
-		found, err := l.cluster.layoutFrom(asking, l.cluster.client.Broker(int(broker)), l.topic)
-		cancel()
+		found, err := l.ask(ctx, l.cluster.client.Broker(int(broker)))
 		if err != nil {
 			continue // its view grows old, and so counts for less
 		}
-		l.adopt(found, time.Now())
 		l.mu.Lock()
 		l.views[broker] = view{found, asked}
 		l.mu.Unlock()

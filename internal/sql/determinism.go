@@ -12,29 +12,30 @@ func IsClock(function string) bool {
 
 // ReadsClock reports whether the query, or one bound in it, calls a function that IsClock.
 func (q *Query) ReadsClock() bool {
-	return q.find(func(n Node) string {
-		if call, ok := n.(*Call); ok && IsClock(call.Name) {
-			return call.Name
-		}
-		return ""
-	}) != ""
+	isClock := func(n Node) bool {
+		call, ok := n.(*Call)
+		return ok && IsClock(call.Name)
+	}
+	return q.find(isClock) != nil
 }
 
 // Nondeterminism names the first thing, other than the clock, that lets the query or one bound in it
 // give different results over the same rows. It is empty if there is none. Ties in an ORDER BY do not count.
-func (q *Query) Nondeterminism() string { return q.find(Nondeterminism) }
+func (q *Query) Nondeterminism() string {
+	return Nondeterminism(q.find(func(n Node) bool { return Nondeterminism(n) != "" }))
+}
 
-func (q *Query) find(describe func(Node) string) string {
-	found := ""
+// find returns the first node that matches, in the query or one bound in it, or nil.
+func (q *Query) find(matches func(Node) bool) (found Node) {
 	Walk(q.Root, func(n Node) bool {
-		if found == "" {
-			found = describe(n)
+		if found == nil && matches(n) {
+			found = n
 		}
-		return found == ""
+		return found == nil
 	})
 	for _, ref := range q.Refs {
-		if found == "" && ref.Bound != nil {
-			found = ref.Bound.find(describe)
+		if found == nil && ref.Bound != nil {
+			found = ref.Bound.find(matches)
 		}
 	}
 	return found
@@ -134,10 +135,8 @@ func inArrayOrder(s Scan) bool {
 
 // Recurses reports whether the query, or one bound in it, has a recursive WITH query.
 func (q *Query) Recurses() bool {
-	return q.find(func(n Node) string {
-		if _, ok := n.(*Recursive); ok {
-			return "WITH RECURSIVE"
-		}
-		return ""
-	}) != ""
+	return q.find(func(n Node) bool {
+		_, ok := n.(*Recursive)
+		return ok
+	}) != nil
 }

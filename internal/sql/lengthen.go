@@ -3,14 +3,7 @@ package sql
 import "slices"
 
 // Lengthens reports whether the query, or one bound in it, can make a value that is many times as long as any that it reads.
-func (q *Query) Lengthens() bool {
-	return q.find(func(n Node) string {
-		if lengthens(n) {
-			return "it does"
-		}
-		return ""
-	}) != ""
-}
+func (q *Query) Lengthens() bool { return q.find(lengthens) != nil }
 
 func lengthens(n Node) bool {
 	switch n := n.(type) {
