@@ -25,10 +25,10 @@ func (s *Service) admit(next http.Handler) http.Handler {
 	return admission.Policy{Pool: s.memory, BodyFactor: bodyFactor, Timeout: Timeout}.Handler(next)
 }
 
-// reserve takes all that a plan needs for values of fixed size before any is read,
-// so that large requests do not each get a part and then all fail.
-func (p *plan) reserve(ctx context.Context) error {
-	each := (len(p.features) + len(p.echoes)) * replyCellBytes
+// reserve takes all that a plan needs for values of fixed size before any key is parsed,
+// so that a refusal is cheap, and large requests do not each get a part and then all fail.
+func (p *plan) reserve(ctx context.Context, entityColumns int) error {
+	each := (len(p.features) + entityColumns) * replyCellBytes
 	for _, l := range p.lookups {
 		each += entityBytes + fixedSize(len(l.table.Features))
 	}

@@ -92,11 +92,8 @@ func (s *Service) answerFeast(ctx context.Context, timeout string, body io.Reade
 // answer returns a plan whose lookups are done.
 func (s *Service) answer(ctx context.Context, r request) (*plan, error) {
 	return withTables(ctx, s, func(ctx context.Context, tables catalog) (*plan, error) {
-		p, err := r.plan(tables)
+		p, err := r.plan(ctx, tables)
 		if err != nil {
-			return nil, err
-		}
-		if err := p.reserve(ctx); err != nil {
 			return nil, err
 		}
 		return p, s.lookUp(ctx, p.lookups)

@@ -1,6 +1,7 @@
 package features
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ type lookup struct {
 	entities []Entity
 }
 
-func (r request) plan(tables catalog) (*plan, error) {
+func (r request) plan(ctx context.Context, tables catalog) (*plan, error) {
 	r, err := r.expand(tables)
 	if err != nil {
 		return nil, err
@@ -50,6 +51,9 @@ func (r request) plan(tables catalog) (*plan, error) {
 		if err := p.addFeature(tables, ref, r.FullFeatureNames); err != nil {
 			return nil, err
 		}
+	}
+	if err := p.reserve(ctx, len(r.Entities)); err != nil {
+		return nil, err
 	}
 	echoes := make([]echo, len(r.Entities))
 	for _, l := range p.lookups {

@@ -3,9 +3,9 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/store"
@@ -59,35 +59,54 @@ func (a applier) apply(ctx context.Context, w store.Write) error {
 	return err
 }
 
+// maxParameters is SQLite's limit for one statement.
+const maxParameters = 32766
+
 // Get implements store.Features.
 func (s *Store) Get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error) {
-	query, err := s.readers.PrepareContext(ctx, selectStatement(t))
-	if err != nil {
-		return nil, store.Failed("read", t.Name, err)
-	}
-	defer query.Close()
-	entities := make([]store.Entity, len(keys))
-	for i, key := range keys {
-		if entities[i], err = scanEntity(t, query.QueryRowContext(ctx, bind(nil, t.PrimaryKey(), store.PrimaryValues(key))...)); err != nil {
+	entities := make([]store.Entity, 0, len(keys))
+	for chunk := range slices.Chunk(keys, maxParameters/len(t.PrimaryKey())) {
+		found, err := s.get(ctx, t, chunk)
+		if err != nil {
 			return nil, store.Failed("read", t.Name, err)
 		}
+		entities = append(entities, found...)
 	}
 	return entities, nil
 }
 
-func scanEntity(t store.Table, row *sql.Row) (store.Entity, error) {
-	var stamp, generation int64
-	stored, targets := receivers(t.Features, &stamp, &generation)
-	switch err := row.Scan(targets...); {
-	case errors.Is(err, sql.ErrNoRows):
-		return store.Entity{}, nil
-	case err != nil:
-		return store.Entity{}, err
-	case generation > t.Generation:
-		return store.Entity{}, store.ErrRedefined
+func (s *Store) get(ctx context.Context, t store.Table, keys []table.Row) ([]store.Entity, error) {
+	var args []any
+	for _, key := range keys {
+		args = bind(args, t.PrimaryKey(), store.PrimaryValues(key))
 	}
-	values, err := decodeRow(t.Features, stored)
-	return store.Entity{Values: values, Stamp: stamp}, err
+	conn, err := s.readers.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	// The read is short, and the driver would start a goroutine for each row to watch ctx.
+	rows, err := conn.QueryContext(context.WithoutCancel(ctx), selectStatement(t, len(keys)), args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	entities := make([]store.Entity, len(keys))
+	var place, stamp, generation int64
+	for stored, targets := receivers(t.Features, &place, &stamp, &generation); rows.Next(); {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		if generation > t.Generation {
+			return nil, store.ErrRedefined
+		}
+		values, err := decodeRow(t.Features, stored)
+		if err != nil {
+			return nil, err
+		}
+		entities[place] = store.Entity{Values: values, Stamp: stamp}
+	}
+	return entities, rows.Err()
 }
 
 // receivers returns a place for each column, and the targets by which Scan fills those after the given ones.

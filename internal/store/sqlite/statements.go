@@ -55,17 +55,24 @@ func upsertStatement(t store.Table) string {
 
 // deleteStatement takes the stamp and the key.
 func deleteStatement(t store.Table) string {
-	return fmt.Sprintf("DELETE FROM %s WHERE %s <= ? AND %s", store.Identifier(t.Name), stampColumn, matchingKey(t))
+	matching := strings.Join(store.Identifiers(t.PrimaryKey()), " = ? AND ") + " = ?"
+	return fmt.Sprintf("DELETE FROM %s WHERE %s <= ? AND %s", store.Identifier(t.Name), stampColumn, matching)
 }
 
-func matchingKey(t store.Table) string {
-	return strings.Join(store.Identifiers(t.PrimaryKey()), " = ? AND ") + " = ?"
-}
-
-// selectStatement takes the key, and gives the stamp, the generation and the features.
-func selectStatement(t store.Table) string {
+// selectStatement takes so many keys. For each that has a row, it gives its place among them, the stamp, the generation
+// and the features.
+func selectStatement(t store.Table, keys int) string {
+	key := store.Identifiers(t.PrimaryKey())
+	wanted := make([]string, keys)
+	for place := range wanted {
+		wanted[place] = fmt.Sprintf("(%d%s)", place, strings.Repeat(", ?", len(key)))
+	}
+	for i := range key {
+		key[i] = fmt.Sprintf("stored.%s = wanted.column%d", key[i], i+2)
+	}
 	columns := append([]string{stampColumn, generationColumn}, store.Identifiers(t.Features)...)
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), store.Identifier(t.Name), matchingKey(t))
+	return fmt.Sprintf("SELECT wanted.column1, stored.%s FROM (VALUES %s) AS wanted CROSS JOIN %s AS stored ON %s",
+		strings.Join(columns, ", stored."), strings.Join(wanted, ", "), store.Identifier(t.Name), strings.Join(key, " AND "))
 }
 
 // keysStatement gives the stamp and the key.
