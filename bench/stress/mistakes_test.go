@@ -2,6 +2,7 @@ package stress
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -55,5 +56,20 @@ func BenchmarkAnotherDatabase(b *testing.B) {
 		})
 		s.Project.Run("snapshot", "shop")
 		s.await("SELECT id FROM shop.notes", "7")
+	})
+}
+
+// BenchmarkRemovedSource takes a source out of the project with no teardown.
+func BenchmarkRemovedSource(b *testing.B) {
+	s := newSite(b)
+	s.start()
+	s.stress(func() {
+		s.Write("sluice.yaml", strings.Replace(s.Read("sluice.yaml"), fmt.Sprintf(", shop: {url: %q}", s.shop.Config().ConnString()), "", 1))
+		testenv.Eventually(b, func() error {
+			if status, _ := s.Try("status"); !strings.Contains(status, "replication slot") || !strings.Contains(status, "sluice teardown shop") {
+				return fmt.Errorf("status names no slot and remedy:\n%s", status)
+			}
+			return nil
+		})
 	})
 }
