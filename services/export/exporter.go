@@ -28,10 +28,18 @@ type exporter struct {
 	out      *producer
 	shape    *shape // nil until the first pass with work to do
 	waiting  string // the last reason logged
-	// current says that the topic has all that the model held in the last pass's catalog.
+	// current says that the topic has all that the model held in the last pass's catalog, which gave the cue.
 	current bool
+	cue     cue
 	confirmer
 	alarm
+}
+
+// cue is all in a catalog that can give a current export work. Most catalogs differ only by others' commits.
+type cue struct{ version, refill int64 }
+
+func (s Spec) cueIn(catalog *warehouse.Catalog) cue {
+	return cue{catalog.Tables[s.Model].Version, catalog.Writers[refillOrder(s.Name).Writer].Seq}
 }
 
 // shape is what the exporter derives from one definition of the feature table.
@@ -69,10 +77,16 @@ func start(ctx context.Context, cfg Config) (*exporter, error) {
 
 // pass brings the topic up to the model's version in the catalog.
 func (e *exporter) pass(ctx context.Context, catalog *warehouse.Catalog) error {
-	e.current = false
 	if catalog.Writers[e.writer.Writer].Epoch > e.writer.Epoch {
 		return warehouse.ErrFenced
 	}
+	if e.current && e.cueIn(catalog) == e.cue {
+		if e.TTL == 0 {
+			return nil
+		}
+		return e.confirmBy(ctx, catalog, e.confirmable(catalog), false)
+	}
+	e.current, e.cue = false, e.cueIn(catalog)
 	todo, err := e.plan(catalog, e.writer)
 	if err != nil {
 		return err
