@@ -59,14 +59,6 @@ func (c *checkpoints) longestHold() time.Duration {
 	return 0
 }
 
-// writing is connected for a use that writes to the file.
-func (w *Warehouse) writing(ctx context.Context, use func(*engine.Conn) error) error {
-	if err := w.checkpointIfDue(ctx); invalidates(err) { // after any other failure the write can go on
-		return err
-	}
-	return w.connected(use)
-}
-
 // waitFor is how long the work under way gets to end, while all other waits. Work that has already taken longer is not
 // waited for at all, nor is an analyst's query until the checkpoint is overdue.
 func waitFor(logBytes int64) time.Duration {

@@ -105,7 +105,7 @@ func (tx *transaction) apply(c warehouse.Commit) (result warehouse.Result, err e
 		entries = append(entries, c.Run.End(warehouse.Outcome{Finished: time.Now(), Inputs: versions, Written: last, RowsRead: read}))
 	}
 	for _, entry := range entries {
-		if err := tx.log(tx.ctx, tx.conn, entry); err != nil {
+		if err := tx.log(entry); err != nil {
 			return result, err
 		}
 	}

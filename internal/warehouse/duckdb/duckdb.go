@@ -40,7 +40,8 @@ type Warehouse struct {
 	// locks serialise the calls that touch one writer or table, so transactions never conflict.
 	locks locks
 	// order is held while a transaction takes its snapshot, and while one commits and publishes its
-	// state. The state in memory is therefore exactly that of a snapshot taken under it.
+	// state. The state in memory is therefore exactly that of a snapshot taken under it. Nor can a snapshot be taken
+	// during a checkpoint that DuckDB makes at a commit, which would move the rows whose places it has read.
 	order sync.Mutex
 	// stages counts the stages opened, to name them.
 	stages atomic.Int64

@@ -8,18 +8,18 @@ import (
 	"example.com/sluice/internal/sql/render"
 	"example.com/sluice/internal/table"
 	"example.com/sluice/internal/warehouse"
-	"example.com/sluice/internal/warehouse/duckdb/engine"
 )
 
 // Log implements warehouse.Warehouse.
 func (w *Warehouse) Log(ctx context.Context, entry warehouse.LogEntry) error {
-	return w.writing(ctx, func(conn *engine.Conn) error { return w.log(ctx, conn, entry) })
+	return w.transact(ctx, nil, func(tx *transaction) error { return tx.log(entry) })
 }
 
-func (w *Warehouse) log(ctx context.Context, conn *engine.Conn, entry warehouse.LogEntry) error {
+func (tx *transaction) log(entry warehouse.LogEntry) error {
+	tx.logs = true
 	for _, meta := range warehouse.MetaTables() {
 		if meta.Name == entry.Table {
-			return conn.Append(ctx, w.names.catalog, meta.Name.Dataset, meta.Name.Table, meta.Schema, entry.Rows)
+			return tx.conn.Append(tx.ctx, tx.names.catalog, meta.Name.Dataset, meta.Name.Table, meta.Schema, entry.Rows)
 		}
 	}
 	return fmt.Errorf("%s is not part of the metadata log", entry.Table)
@@ -27,15 +27,10 @@ func (w *Warehouse) log(ctx context.Context, conn *engine.Conn, entry warehouse.
 
 // TrimLog implements warehouse.Warehouse.
 func (w *Warehouse) TrimLog(ctx context.Context, before time.Time) error {
-	release, err := w.locks.acquire(ctx, trimLogLock)
-	if err != nil {
-		return err
-	}
-	defer release()
 	limit := render.DuckDBLiteral(table.Of(table.KindTimestamp), table.Instant(before))
-	return w.writing(ctx, func(conn *engine.Conn) error {
+	return w.transact(ctx, []string{trimLogLock}, func(tx *transaction) error {
 		for _, name := range warehouse.RunTables {
-			if _, err := conn.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s < %s", w.names.table(name), warehouse.StartedColumn, limit)); err != nil {
+			if err := tx.unlog(name, warehouse.StartedColumn+" < "+limit); err != nil {
 				return fmt.Errorf("trim %s: %w", name, err)
 			}
 		}
@@ -45,8 +40,12 @@ func (w *Warehouse) TrimLog(ctx context.Context, before time.Time) error {
 
 // DropLetters implements warehouse.Warehouse.
 func (w *Warehouse) DropLetters(ctx context.Context, letters []warehouse.DeadLetter) error {
-	return w.writing(ctx, func(conn *engine.Conn) error {
-		_, err := conn.Exec(ctx, "DELETE FROM "+w.names.table(warehouse.DeadLettersTable)+" WHERE "+warehouse.MatchLetters(letters, render.DuckDBLiteral))
-		return err
+	return w.transact(ctx, []string{trimLogLock}, func(tx *transaction) error {
+		return tx.unlog(warehouse.DeadLettersTable, warehouse.MatchLetters(letters, render.DuckDBLiteral))
 	})
+}
+
+func (tx *transaction) unlog(name table.Name, condition string) error {
+	tx.logs = true
+	return tx.exec("DELETE FROM " + tx.names.table(name) + " WHERE " + condition)
 }

@@ -16,17 +16,22 @@ type transaction struct {
 	ctx  context.Context
 	conn *engine.Conn
 	long map[table.Name]longWrites
+	// logs says that it changes the metadata log, which has no state.
+	logs bool
 }
 
 // transact holds the locks and runs do, whose statements and changes take effect together or not at all.
-// If do leaves the state as it was, nothing is committed.
+// If do leaves the state and the log as they were, nothing is committed.
 func (w *Warehouse) transact(ctx context.Context, locks []string, do func(*transaction) error) error {
 	release, err := w.locks.acquire(ctx, locks...)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return w.writing(ctx, func(conn *engine.Conn) error {
+	if err := w.checkpointIfDue(ctx); invalidates(err) { // after any other failure the write can go on
+		return err
+	}
+	return w.connected(func(conn *engine.Conn) error {
 		tx := &transaction{Warehouse: w, ctx: ctx, conn: conn, changes: changes{tables: map[table.Name]*warehouse.State{}}}
 		tx.long = map[table.Name]longWrites{}
 		if err := tx.exec("BEGIN"); err != nil {
@@ -41,7 +46,7 @@ func (w *Warehouse) transact(ctx context.Context, locks []string, do func(*trans
 
 func (tx *transaction) finish() error {
 	statements, err := tx.saving(tx.changes)
-	if err != nil || len(statements) == 0 {
+	if err != nil || len(statements) == 0 && !tx.logs {
 		return err
 	}
 	if err := tx.exec(statements...); err != nil {
@@ -57,7 +62,9 @@ func (tx *transaction) finish() error {
 	if _, err := tx.conn.Exec(context.WithoutCancel(tx.ctx), "COMMIT"); err != nil {
 		return err
 	}
-	tx.state.publish(tx.changes)
+	if len(statements) > 0 {
+		tx.state.publish(tx.changes)
+	}
 	return nil
 }
 
