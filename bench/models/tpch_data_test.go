@@ -124,4 +124,5 @@ func (s *site) changeTPCH(round, every int) {
 		s.edit("supplier", some("s_suppkey", 10_000, 5), "s_acctbal + 1 AS s_acctbal"),
 		s.edit("partsupp", some("ps_partkey", 200_000, 5)+fmt.Sprintf(" AND ps_suppkey = MOD(ps_partkey, %d) + 1", int(10_000**scale)),
 			"ps_availqty + 1 AS ps_availqty, ps_supplycost + 1 AS ps_supplycost"))
+	s.commit() // which takes the checkpoint that the change has made due, so that the first model's time is its own
 }

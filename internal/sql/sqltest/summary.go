@@ -1,6 +1,9 @@
 package sqltest
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // linear nests up to depth operators that signed rows pass.
 func (d *draft) linear(depth int) relation {
@@ -13,8 +16,12 @@ func (d *draft) linear(depth int) relation {
 	}
 	r := d.linear(d.rand.IntN(depth))
 	on := oneOf(d.Generator, "l.a = r.a", "l.b = r.a", "l.a = r.b AND r.v > 2", "l.s = r.s AND l.b = r.b", "MOD(l.a, 3) = r.b AND l.v < 7")
+	inner := ""
+	if d.chance(25) {
+		inner = fmt.Sprintf(" AND (%s AND %s OR %s AND %s)", d.predicate("l."), d.predicate("r."), d.predicate("r."), d.predicate("l."))
+	}
 	return relation{}.as(oneOf(d.Generator,
-		"SELECT l.a, r.b, l.s, r.t, l.v + r.v AS v FROM %s l JOIN %s r ON %s",
+		"SELECT l.a, r.b, l.s, r.t, l.v + r.v AS v FROM %s l JOIN %s r ON %s"+inner,
 		"SELECT r.a, l.b, r.s, l.t, l.v FROM %s l, %s r WHERE %s AND l.t <= r.t",
 		"SELECT l.a, r.b, l.s, l.t, IFNULL(r.v, 1) AS v FROM %s l LEFT JOIN %s r ON %s",
 		"SELECT l.a, r.b, r.s, l.t, r.v FROM %[2]s r RIGHT JOIN %[1]s l ON %[3]s",

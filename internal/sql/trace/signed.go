@@ -182,12 +182,12 @@ func (d differ) innerDelta(j *sql.Join) (parts []weighted) {
 		large, small = small, large
 	}
 	for _, part := range d.delta(small) {
-		parts = append(parts, joinWeighted(sql.InnerJoin, weighted{scan: large}, part, j.On))
+		parts = append(parts, joinWeighted(sql.InnerJoin, weighted{scan: large}, part.matching(j.On), j.On))
 	}
 	if changed := d.delta(large); len(changed) > 0 {
 		former := d.former(small)
 		for _, part := range changed {
-			parts = append(parts, joinWeighted(sql.InnerJoin, former, part, j.On))
+			parts = append(parts, joinWeighted(sql.InnerJoin, former, part.matching(j.On), j.On))
 		}
 	}
 	return parts

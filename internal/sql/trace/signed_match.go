@@ -5,6 +5,7 @@ import (
 
 	"example.com/sluice/internal/sql"
 	"example.com/sluice/internal/table"
+	"example.com/sluice/internal/warehouse"
 )
 
 // In an outer join, and under EXISTS or IN, it matters whether a row has any partner. Where partners are found by equal
@@ -178,10 +179,21 @@ func (d differ) outerFormer(l lookup, rows weighted) weighted {
 		return joinWeighted(sql.LeftJoin, rows, weighted{scan: l.partners}, and(on))
 	}
 	// A row with a changed key finds that change, so the join would not pad it.
-	t := d.tally(l, changed)
+	t := d.tally(l, d.partnersOf(l, rows, changed))
 	partners, on := d.padded(l, append(sql.Each(changed, weighted.negated), weighted{scan: l.partners}), t, minus(number(1), t.had))
 	partners.factors = []sql.Expr{orElse(partners.weight(), number(1))}
 	return joinWeighted(sql.LeftJoin, rows, partners, on)
+}
+
+// partnersOf keeps the changed partners that have the key of one of the rows, if those are only a feed's.
+func (d differ) partnersOf(l lookup, rows weighted, changed []weighted) []weighted {
+	if !every(tableScans(rows.scan), func(s *sql.TableScan) bool { return s.Name.Dataset == warehouse.FeedDataset }) {
+		return changed
+	}
+	wanted := d.pick(rows.scan, l.own...)
+	return sql.Each(changed, func(part weighted) weighted {
+		return weighted{d.semiJoin(part.scan, strictly(l.theirs), wanted), part.factors}
+	})
 }
 
 // padded returns some partners together with a row of NULLs for each key of the tally, and the condition that joins them.

@@ -20,6 +20,10 @@ const (
 	diffTable  = "temp.main.diff"
 )
 
+// scopeRows reads the scope. DuckDB hands a join's keys to the other side's scan, as a Bloom filter, only if they have
+// passed a filter that it cannot see through.
+const scopeRows = "(FROM " + scopeTable + " WHERE random() < 2)"
+
 // names maps a project's names to DuckDB's. A dataset is a schema.
 type names struct{ catalog string }
 
@@ -30,7 +34,7 @@ func (n names) dataset(dataset string) string { return ident(n.catalog) + "." + 
 func (n names) table(name table.Name) string {
 	switch {
 	case name == warehouse.ScopeTable:
-		return scopeTable
+		return scopeRows
 	case name == warehouse.OldRowsTable:
 		return oldTable
 	case name.Dataset == warehouse.StageDataset:

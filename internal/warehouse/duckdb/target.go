@@ -92,9 +92,17 @@ func (t target) placed() string {
 	return "SELECT a.*, a.rowid AS " + place + " FROM " + t.name() + " AS a"
 }
 
-// within is placed for the rows that lie in the scope.
-func (t target) within(keys table.Schema, nullable []bool) string {
-	return t.placed() + " SEMI JOIN " + scopeTable + " AS b ON " + matching(keys, nullable)
+// sparseRows is how many rows a table has for each key of a scope if most of its vectors hold none of them.
+const sparseRows = 4 * vectorRows
+
+// within is placed for the rows that lie in a scope of so many keys. Few rows are found by their key columns alone, and then
+// fetched by their places, so that the other columns are not unpacked in vain.
+func (t target) within(count int64, keys table.Schema, nullable []bool) string {
+	inScope := " SEMI JOIN " + scopeRows + " AS b ON " + matching(keys, nullable)
+	if count*sparseRows > t.rows || len(keys) == len(t.Schema) || t.hidesRowID() {
+		return t.placed() + inScope
+	}
+	return fmt.Sprintf("%s SEMI JOIN (SELECT a.rowid AS %[2]s FROM %[3]s AS a%[4]s) AS b ON a.rowid = b.%[2]s", t.placed(), place, t.name(), inScope)
 }
 
 // before is placed for the rows whose partitioning column is below a limit.

@@ -133,7 +133,7 @@ func (tx *transaction) fillScope(t target, scope warehouse.Scope) (keys, found i
 			return 0, 0, err
 		}
 	}
-	found, err = tx.count(createTemporary(oldTable, t.within(matched, nullable)))
+	found, err = tx.count(createTemporary(oldTable, t.within(keys, matched, nullable)))
 	return keys, found, err
 }
 
