@@ -66,38 +66,53 @@ func BenchmarkNexmark(b *testing.B) {
 	}
 }
 
+// measure gives each tool topics of its own, so that the events of one's steady rates are no burden to the other.
 func measure(b *testing.B, q query) (ours, theirs figures) {
-	s := newSluice(b, q)
-	input := newStream(b, s.topics)
-	input.sendUpTo(*events + round) // the last round closes the windows
+	ours, want := measureSluice(b, q)
+	if *withPeer {
+		theirs = measureFlink(b, q, want)
+	}
+	return ours, theirs
+}
 
+func backlog(b *testing.B, topics map[string]framedTopic) *stream {
+	input := newStream(b, topics)
+	input.sendUpTo(*events + round) // the last round closes the windows
+	return input
+}
+
+func measureSluice(b *testing.B, q query) (ours figures, result summary) {
+	s := newSluice(b, q)
+	input := backlog(b, s.topics)
 	s.start()
 	ours.catchUp = float64(*events) / await(q, s, *events).Seconds()
 	s.stop()
-	want := s.digest()
+	result = s.digest()
 	state, whole := s.sizes()
-	ours.stateMB = state
 	b.ReportMetric(whole, "warehouse-MB")
-
-	if *withPeer {
-		f := startFlink(b, q, s.topics)
-		theirs.catchUp = float64(*events) / await(q, f, *events).Seconds()
-		testenv.Eventually(b, func() error {
-			if got := f.look(); got.rows != want.rows || got.digest != want.digest || got.rows == 0 {
-				return fmt.Errorf("the results differ: Sluice has %+v, and Flink %+v", want, got)
-			}
-			return nil
-		})
-		theirs.steady = steadyRate(q, f, input, theirs.catchUp)
-		theirs.peakMB = bench.MemoryMB(b, f.command.Process.Pid, "VmHWM")
-		theirs.stateMB = f.stop()
-	}
 
 	s.start()
 	ours.steady = steadyRate(q, s, input, ours.catchUp)
 	s.stop()
-	ours.peakMB = s.peakMB
-	return ours, theirs
+	ours.stateMB, ours.peakMB = state, s.peakMB
+	return ours, result
+}
+
+func measureFlink(b *testing.B, q query, want summary) (theirs figures) {
+	topics := newSluice(b, q).topics
+	input := backlog(b, topics)
+	f := startFlink(b, q, topics)
+	theirs.catchUp = float64(*events) / await(q, f, *events).Seconds()
+	testenv.Eventually(b, func() error {
+		if got := f.look(); got.rows != want.rows || got.digest != want.digest || got.rows == 0 {
+			return fmt.Errorf("the results differ: Sluice has %+v, and Flink %+v", want, got)
+		}
+		return nil
+	})
+	theirs.steady = steadyRate(q, f, input, theirs.catchUp)
+	theirs.peakMB = bench.MemoryMB(b, f.command.Process.Pid, "VmHWM")
+	theirs.stateMB = f.stop()
+	return theirs
 }
 
 // await returns how long a tool takes to have so many events in its result.
