@@ -30,7 +30,7 @@ func (s *site) addDocuments(count int) {
 // each long value, twice.
 func BenchmarkLongRows(b *testing.B) {
 	const sum = "SELECT SUM(n) FROM core.documents"
-	count := int(*capBytes / 10 * 9 / 12 / 1_010_000)
+	count := int(*capBytes / 10 * 9 / 20 / 1_010_000)
 	s := newSite(b)
 	s.addDocuments(count)
 	s.start()

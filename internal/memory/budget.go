@@ -17,7 +17,8 @@ type Budget struct {
 	Heap, Requests, Cache int64
 	// Warehouse is DuckDB's own limit, or 0 if the warehouse is not embedded.
 	Warehouse int64
-	// Vector is the most that 2,048 neighbouring rows of one of its tables may take. A commit copies them several times.
+	// Vector is the most that 2,048 neighbouring rows of one of its tables may take. A commit holds about three
+	// copies of them outside DuckDB's limit, which must fit in the Margin and in what a container has beyond Total.
 	Vector int64
 	// Margin is for what neither Go nor DuckDB counts, such as the allocators' own overhead.
 	Margin int64
@@ -39,7 +40,7 @@ func Divide(s Settings) Budget {
 	b.Margin = b.Total / 10
 	if s.Embedded {
 		b.Warehouse = cmp.Or(s.Warehouse, b.Total/10*6)
-		b.Vector = min(max(b.Total, b.Warehouse)/12, b.Warehouse/3)
+		b.Vector = min(max(b.Total, b.Warehouse)/20, b.Warehouse/3)
 	}
 	b.Heap = max(b.Total-b.Margin-b.Warehouse, b.Total/5)
 	b.Requests = b.Heap / 2

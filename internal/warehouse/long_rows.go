@@ -23,6 +23,6 @@ func (e *LongRowsError) Error() string {
 		rows += " of " + e.Table.String()
 	}
 	return fmt.Sprintf("%s are too long for this process's memory: the embedded warehouse would hold %d MB or more of them at a time, "+
-		"and has room for %d MB, a twelfth of memory in sluice.yaml and at most a third of memory_limit; "+
+		"and has room for %d MB, a twentieth of memory in sluice.yaml and at most a third of memory_limit; "+
 		"raise that and start `sluice up` again, which loses nothing", rows, e.Bytes/1e6+1, e.Limit/1e6)
 }
