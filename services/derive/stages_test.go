@@ -51,6 +51,24 @@ func TestARunReadsTheChangeAndNotTheTable(t *testing.T) {
 	r.wantRows("SELECT * FROM m.by_parity", "(0, 100000)", "(1, 100000)")
 }
 
+func TestBothSidesOfAJoinChangeInOneRun(t *testing.T) {
+	r := newRig(t,
+		"padded", "query: SELECT s.who, c.n FROM shop.sales s LEFT JOIN crm.sales c ON s.who = c.who",
+		"either", "query: SELECT s.who FROM shop.sales s JOIN crm.sales c ON s.who = c.who AND (s.n = 1 AND c.n = 5 OR s.n = 2 AND c.n = 6)")
+	r.load("shop", noon, sale(1, "ann", 1), sale(2, "bob", 1), sale(3, "cy", 1))
+	r.load("crm", noon, sale(2, "bob", 5), sale(3, "cy", 5))
+	r.settle()
+
+	// Ann goes as her first partner comes, Bob changes as his last goes, Cy meets the other condition, and Di comes with a partner.
+	r.load("shop", noon, sale(2, "bob", 2), sale(3, "cy", 2), sale(4, "di", 1))
+	r.load("crm", noon, sale(1, "ann", 5), sale(3, "cy", 6), sale(4, "di", 5))
+	r.settle()
+	r.wantRows("SELECT * FROM m.padded", "(bob, NULL)", "(cy, 6)", "(di, 5)")
+	r.wantLastRun("padded", "(rows, 3)")
+	r.wantRows("SELECT * FROM m.either", "(cy)", "(di)")
+	r.wantLastRun("either", "(rows, 1)")
+}
+
 func TestASumOfFloatsNeitherDriftsNorDependsOnOrder(t *testing.T) {
 	const query = "SELECT who, SUM(IF(n = 0, 1e20, n / 10)) AS total, AVG(n / 7) AS mean FROM shop.sales"
 	r := newRig(t, "followed", "query: "+query+" GROUP BY who", "whole", "query: "+query+" WHERE RAND() < 2 GROUP BY who")
