@@ -62,7 +62,7 @@ func (d duck) filter(s *sql.Filter) rows {
 	in := d.scan(s.Input)
 	var conditions []string
 	for _, e := range sql.Conjuncts(s.Where) {
-		if sub, ok := e.(*sql.Subquery); ok && sub.Kind == sql.InSubquery && !comparesPlainly(sub.Column.Type) {
+		if sub, ok := e.(*sql.Subquery); ok && isSearch(sub) {
 			found, _ := d.searches(sub) // a filter need not tell NULL from FALSE
 			conditions = append(conditions, found)
 		} else {
@@ -113,8 +113,13 @@ func (d duck) expr(expr sql.Expr) string {
 
 func field(value string, i int) string { return "(" + value + ")." + fieldName(i) }
 
+// isSearch reports an IN that DuckDB's own would get wrong, and that is spelt as a correlated subquery.
+func isSearch(e *sql.Subquery) bool {
+	return e.Kind == sql.InSubquery && !comparesPlainly(e.Column.Type)
+}
+
 func (d duck) subquery(e *sql.Subquery) string {
-	if e.Kind == sql.InSubquery && !comparesPlainly(e.Column.Type) {
+	if isSearch(e) {
 		found, unknown := d.searches(e)
 		return fill("CASE WHEN $1 THEN TRUE WHEN $2 THEN NULL ELSE FALSE END", found, unknown)
 	}

@@ -41,7 +41,7 @@ func sharedColumns(root sql.Scan) map[sql.ColumnID]bool {
 	shared := map[sql.ColumnID]bool{}
 	sql.Walk(root, func(n sql.Node) bool {
 		sub, ok := n.(*sql.Subquery)
-		if !ok || len(sql.FreeColumns(sub.Scan)) == 0 {
+		if !ok || len(sql.FreeColumns(sub.Scan)) == 0 && !isSearch(sub) {
 			return true
 		}
 		sql.Walk(sub.Scan, func(n sql.Node) bool {
