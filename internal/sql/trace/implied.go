@@ -10,8 +10,9 @@ import (
 // If none is left, the other side need not be read.
 func (w weighted) matching(on sql.Expr) weighted {
 	var tests []sql.Expr
+	own := columnsOf(w.scan)
 	for _, condition := range sql.Conjuncts(on) {
-		if test := impliedByOr(condition, columnsOf(w.scan)); test != nil {
+		if test := impliedByOr(condition, own); test != nil {
 			tests = append(tests, test)
 		}
 	}

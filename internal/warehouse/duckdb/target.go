@@ -102,7 +102,8 @@ func (t target) within(count int64, keys table.Schema, nullable []bool) string {
 	if count*sparseRows > t.rows || len(keys) == len(t.Schema) || t.hidesRowID() {
 		return t.placed() + inScope
 	}
-	return fmt.Sprintf("%s SEMI JOIN (SELECT a.rowid AS %[2]s FROM %[3]s AS a%[4]s) AS b ON a.rowid = b.%[2]s", t.placed(), place, t.name(), inScope)
+	places := "SELECT a.rowid AS " + place + " FROM " + t.name() + " AS a" + inScope
+	return t.placed() + " SEMI JOIN (" + places + ") AS b ON a.rowid = b." + place
 }
 
 // before is placed for the rows whose partitioning column is below a limit.
