@@ -160,13 +160,19 @@ func (w impatient) Catalog(ctx context.Context, after int64) (*warehouse.Catalog
 	return w.Warehouse.Catalog(ctx, 0)
 }
 
-// changeSources commits one transaction, which changes one or more sources.
+// changeSources commits one transaction, which changes one or more sources. Some change most rows of them all,
+// so that the two sides of a join gain and lose rows of the same key in one run.
 func (c *trial) changeSources() {
 	sources := slices.Clone(sqltest.Sources)
 	c.rand.Shuffle(len(sources), func(i, j int) { sources[i], sources[j] = sources[j], sources[i] })
-	sources = sources[:1+c.rand.IntN(len(sources))]
+	changes := 4
+	if c.chance(70) {
+		sources, changes = sources[:1+c.rand.IntN(len(sources))], 1
+	}
 	for _, source := range sources {
-		c.generator.Change(source)
+		for range changes {
+			c.generator.Change(source)
+		}
 	}
 	c.load(sources, time.Duration(c.rand.IntN(24))*time.Hour)
 }
