@@ -67,8 +67,9 @@ func (o Options) settings(path string) []setting {
 		// A join with up to so many keys skips the parts of a table that have none of them.
 		{"dynamic_or_filter_threshold", "1000"},
 		{"allowed_configs", "['enable_profiling', 'custom_profiling_settings']"},
-		// With these, ORDER BY ... LIMIT can miss rows while another connection writes and checkpoints.
-		{"disabled_optimizers", "late_materialization,row_group_pruner"},
+		// With the first two, ORDER BY ... LIMIT can miss rows while another connection writes and checkpoints.
+		// The third gives wrong answers to subqueries that are tied to the outer row by <> or IS DISTINCT FROM.
+		{"disabled_optimizers", "late_materialization,row_group_pruner,deliminator"},
 	}
 	if o.MemoryLimit > 0 {
 		settings = append(settings, setting{"memory_limit", strconv.FormatInt(o.MemoryLimit, 10) + "B"})
