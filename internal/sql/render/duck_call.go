@@ -88,7 +88,13 @@ func (d duck) callback(s builtin.Signature, args ...string) string {
 	if _, ok := builtin.Lookup(s); !ok || callbackName(s.Result) == "" {
 		return d.refuse(strings.ToUpper(strings.TrimPrefix(s.Name, "$")))
 	}
-	return callbackName(s.Result) + "(" + duckString(s.Encode()) + clause(", ", args) + ")"
+	return callOf(s, args...)
+}
+
+// callOf passes the arguments in a struct. DuckDB takes it that a callback cannot fail, and given a bare column would run it
+// on the whole dictionary of a block or a join, with the values of rows that are deleted or left out.
+func callOf(s builtin.Signature, args ...string) string {
+	return callbackName(s.Result) + "(row(" + duckString(s.Encode()) + clause(", ", args) + "))"
 }
 
 // raise spells a failure of any type. DuckDB's own error() is volatile, which would hold back its optimizer.
@@ -97,7 +103,7 @@ func raise(t table.Type, message string) string { return raiseUnless(false, t, m
 // raiseUnless is raise, or if safe, a NULL for which the message is still computed.
 func raiseUnless(safe bool, t table.Type, message string) string {
 	s := builtin.Signature{Name: builtin.Raise, Args: []table.Type{stringType}, Result: int64Type, Safe: safe}
-	return fill("[$4][$1($2, $3)]", callbackName(int64Type), duckString(s.Encode()), message, DuckDBLiteral(t, table.Null))
+	return fill("[$1][$2]", DuckDBLiteral(t, table.Null), callOf(s, message))
 }
 
 func (d duck) clock(c *sql.Call) string {

@@ -11,6 +11,7 @@ import (
 
 // natives holds the templates for common calls, by the name and then the kind of each argument.
 // Package builtin defines what a function gives, and these must agree with it: they are only faster.
+// DuckDB may run substr on values that the condition keeps from it (see callOf), so its arguments are cut to size too.
 var natives = map[string]string{
 	"rand":          "random()",
 	"generate_uuid": "CAST(uuid() AS VARCHAR)",
@@ -49,8 +50,8 @@ var natives = map[string]string{
 	"ends_with STRING STRING":       "ends_with($1, $2)",
 	"strpos STRING STRING":          "strpos($1, $2)",
 	"replace STRING STRING STRING":  "replace($1, $2, $3)",
-	"substr STRING INT64":           unless("$2 NOT BETWEEN 1 AND 1000000000", "substr($1, $2)"),
-	"substr STRING INT64 INT64":     unless("$2 NOT BETWEEN 1 AND 1000000000 OR $3 NOT BETWEEN 0 AND 1000000000", "substr($1, $2, $3)"),
+	"substr STRING INT64":           unless("$2 NOT BETWEEN 1 AND 1000000000", "substr($1, $2 % 1000000001)"),
+	"substr STRING INT64 INT64":     unless("$2 NOT BETWEEN 1 AND 1000000000 OR $3 NOT BETWEEN 0 AND 1000000000", "substr($1, $2 % 1000000001, $3 % 1000000001)"),
 	"split STRING STRING":           unless("$2 IS NULL OR $2 = ''", "string_split($1, $2)"),
 	"regexp_contains STRING STRING": "regexp_matches($1, $2)",
 	"$like STRING STRING":           unless(`contains($2, '\')`, "$1 LIKE $2"),

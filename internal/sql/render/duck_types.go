@@ -116,7 +116,7 @@ func duckStruct(fields []string) string {
 }
 
 // DuckDBCallbacks gives the functions by which rendered SQL calls package builtin, with the type that
-// each returns. A function's first argument is an encoded builtin.Signature.
+// each returns. A function takes one struct, of an encoded builtin.Signature and the arguments.
 func DuckDBCallbacks() map[string]table.Type {
 	callbacks := map[string]table.Type{}
 	for kind := range duckTypes {

@@ -141,6 +141,7 @@ func (h harness) agree(expression string, kinds ...table.Kind) {
 			}
 		}
 	}
+	h.ignoresRowsLeftOut(expression, q, inputs, valid)
 	got, err := h.rows(q.Bind(name, sql.Values(schema, valid)))
 	if err != nil || len(got) != len(wants) {
 		h.Errorf("%s on %v gives %d rows: %v", expression, kinds, len(got), err)

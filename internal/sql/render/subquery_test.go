@@ -79,7 +79,7 @@ func TestEngineErrorsAreReworded(t *testing.T) {
 		"SELECT CAST(name AS INT) FROM shop.users": "not of the type that its table declares",
 		"SELECT c12 FROM shop.users":               "a fault in Sluice",
 		"SELEC 1":                                  "a fault in Sluice",
-		"SELECT sluice_int64('$raise|INT64|STRING', 'Binder Error: mine')": "Binder Error: mine",
+		"SELECT sluice_int64(row('$raise|INT64|STRING', 'Binder Error: mine'))": "Binder Error: mine",
 	} {
 		_, err := h.conn.Exec(t.Context(), statement)
 		failure, ok := errors.AsType[*engine.Error](err)

@@ -19,20 +19,19 @@ import (
 )
 
 // registerFunctions makes package builtin callable from SQL. There is one DuckDB function for each result
-// type, whose first argument is a builtin.Signature. They live in the system catalog, which is not stored.
+// type, which takes a struct of a builtin.Signature and the arguments. They live in the system catalog, which is not stored.
 func (db *DB) registerFunctions() error {
 	conn, err := db.Connect()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	parameters := []duckdb.LogicalType{duckdb.CreateLogicalType(duckdb.TypeVarchar), duckdb.CreateLogicalType(duckdb.TypeAny)}
-	defer destroyTypes(parameters)
+	parameter := duckdb.CreateLogicalType(duckdb.TypeAny)
+	defer duckdb.DestroyLogicalType(&parameter)
 	for name, t := range render.DuckDBCallbacks() {
 		function, result := duckdb.CreateScalarFunction(), logicalType(t)
 		duckdb.ScalarFunctionSetName(function, name)
-		duckdb.ScalarFunctionAddParameter(function, parameters[0])
-		duckdb.ScalarFunctionSetVarargs(function, parameters[1])
+		duckdb.ScalarFunctionAddParameter(function, parameter)
 		duckdb.ScalarFunctionSetReturnType(function, result)
 		duckdb.ScalarFunctionSetSpecialHandling(function)
 		duckdb.ScalarFunctionSetFunction(function, C.sluiceCall)
@@ -69,21 +68,26 @@ func call(input duckdb.DataChunk, output duckdb.Vector) error {
 	if size == 0 {
 		return nil
 	}
-	f, err := lookUp(string(element[text](duckdb.VectorGetData(duckdb.DataChunkGetVector(input, 0)), 0).bytes()))
+	fields := duckdb.DataChunkGetVector(input, 0)
+	f, err := lookUp(string(element[text](duckdb.VectorGetData(duckdb.StructVectorGetChild(fields, 0)), 0).bytes()))
 	if err != nil {
 		return err
+	}
+	args := make([]duckdb.Vector, len(f.Args))
+	for j := range args {
+		args[j] = duckdb.StructVectorGetChild(fields, duckdb.IdxT(j+1))
 	}
 	var one func(i int) error
 	general := func(i int) (err error) {
 		if one == nil {
-			if one, err = byRow(f.Function, input, output); err != nil {
+			if one, err = byRow(f.Function, args, output); err != nil {
 				return err
 			}
 		}
 		return one(i)
 	}
 	if f.kernel != nil {
-		if c, ok := openChunk(input, output, f.Args); ok {
+		if c, ok := openChunk(size, args, output, f.Args); ok {
 			return f.kernel(c, general)
 		}
 	}
@@ -96,10 +100,10 @@ func call(input duckdb.DataChunk, output duckdb.Vector) error {
 }
 
 // byRow returns what computes one row of a call.
-func byRow(f *builtin.Function, input duckdb.DataChunk, output duckdb.Vector) (_ func(i int) error, err error) {
+func byRow(f *builtin.Function, inputs []duckdb.Vector, output duckdb.Vector) (_ func(i int) error, err error) {
 	readers := make([]reader, len(f.Args))
 	for j, t := range f.Args {
-		if readers[j], err = newReader(duckdb.DataChunkGetVector(input, duckdb.IdxT(j+1)), t); err != nil {
+		if readers[j], err = newReader(inputs[j], t); err != nil {
 			return nil, err
 		}
 	}

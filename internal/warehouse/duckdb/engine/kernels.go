@@ -93,13 +93,12 @@ func kernelFor(s builtin.Signature) kernel {
 }
 
 // openChunk reports false unless every argument has just the layout of its type. It gives the result its NULLs.
-func openChunk(input duckdb.DataChunk, output duckdb.Vector, types []table.Type) (chunk, bool) {
-	c := chunk{size: int(duckdb.DataChunkGetSize(input)), result: duckdb.VectorGetData(output)}
+func openChunk(size int, args []duckdb.Vector, output duckdb.Vector, types []table.Type) (chunk, bool) {
+	c := chunk{size: size, result: duckdb.VectorGetData(output)}
 	words := (c.size + 63) / 64
 	var masks [][]uint64
-	for j, t := range types {
-		vector := duckdb.DataChunkGetVector(input, duckdb.IdxT(j+1))
-		if !holds(vector, t) {
+	for j, vector := range args {
+		if !holds(vector, types[j]) {
 			return c, false
 		}
 		c.args = append(c.args, duckdb.VectorGetData(vector))
