@@ -77,14 +77,14 @@ func (s *step) inputSize() (rows int64) {
 	return rows
 }
 
-// prefersRebuild weighs a run from the changes against one from nothing.
-func (s *step) prefersRebuild(st staging) bool {
+// whyRebuildIsCheaper weighs a run from the changes against one from nothing. It is empty if the first is cheaper.
+func (s *step) whyRebuildIsCheaper(st staging) string {
 	costs, rows := s.settledCosts(), s.inputSize()
 	if rows < fewRows || len(s.changed) == 0 {
-		return false
+		return ""
 	}
 	if costs.inDebt(rows) {
-		return true
+		return "runs from changes have been slower"
 	}
 	// A changed row costs many times what a scanned one does. But a rebuild also has to compare all that the model keeps.
 	var kept int64
@@ -96,8 +96,8 @@ func (s *step) prefersRebuild(st staging) bool {
 		size := s.catalog.Tables[name].Size
 		// Through a join, a few rows of a small table can reach all of a large one. Only the times tell of that.
 		if churn := size.Churn - costs.Churn[name]; churn > 1000 && float64(churn) > limit*float64(size.Rows) && size.Rows+churn > rows/100 {
-			return true
+			return "much of " + name.String() + " is new or gone"
 		}
 	}
-	return false
+	return ""
 }

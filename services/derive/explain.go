@@ -24,7 +24,7 @@ const (
 // Explain needs only the model's definition. The SQL shows 0 for the versions that a run reads the feeds from, and
 // the first second of 1970 for the time since the last run.
 func Explain(graph *model.Graph, m *model.Model) (control.Explanation, error) {
-	e := explainer{standing: standing{plan: newPlan(graph, m)}}
+	e := explainer{standing: standing{plan: newPlan(graph, m)}, graph: graph}
 	e.Explanation = control.Explanation{Model: e.name, Updates: inFull, Runs: e.trigger()}
 	switch {
 	case m.IsView():
@@ -48,6 +48,7 @@ func Explain(graph *model.Graph, m *model.Model) (control.Explanation, error) {
 
 type explainer struct {
 	standing
+	graph       *model.Graph
 	Explanation control.Explanation
 	err         error
 }

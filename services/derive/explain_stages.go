@@ -25,7 +25,7 @@ func (e *explainer) byStage() {
 		e.Explanation.Updates = incrementally
 	}
 	for _, input := range e.Inputs {
-		effect := effectOn(st, input)
+		effect := e.effectOn(st, input)
 		if e.ages(input) {
 			effect += "; a row that crosses a bound in time counts as changed"
 		}
@@ -70,25 +70,28 @@ func describe(stage *trace.Stage) string {
 	case trace.ByTop:
 		return "merges the changes with the first rows, and computes those again if too few are left"
 	case trace.ByKeys:
-		return fmt.Sprintf("recomputes the values of %v that the changes touch", stage.Keys.Columns)
+		how := "recomputes the values of " + strings.Join(stage.Keys.Columns, ", ") + " that the changes touch"
+		if lost := slices.DeleteFunc(stage.Query.Tables(), stage.Follows); len(lost) > 0 {
+			how += ", or all its rows (whole) after a change in " + joinNames(lost)
+		}
+		return how
 	default:
 		return "computes all its rows again"
 	}
 }
 
 // effectOn says what a change in an input leads to in the stages that read it.
-func effectOn(st staging, input table.Name) string {
+func (e *explainer) effectOn(st staging, input table.Name) string {
 	var effects []string
 	for i, stage := range st.stages {
 		if !slices.Contains(stage.Query.Tables(), input) {
 			continue
 		}
-		effect := "only its changed rows are read"
-		if len(stage.Query.Refs) > 1 {
-			effect += ", and what they join"
-		}
+		var effect string
 		if stage.Keys != nil {
 			effect = keysEffect(stage.Keys.Inputs[slices.IndexFunc(stage.Keys.Inputs, func(in trace.KeyInput) bool { return in.Table == input })])
+		} else {
+			effect = e.signedEffect(stage, input)
 		}
 		if len(st.stages) > 1 {
 			effect = fmt.Sprintf("in stage %d, %s", i+1, effect)
@@ -102,6 +105,22 @@ func effectOn(st staging, input table.Name) string {
 		effects = append(effects, "where that changes the state that another stage reads, "+recomputesAll)
 	}
 	return strings.Join(effects, "; ")
+}
+
+// signedEffect names the tables that a stage searches besides the changes, as for a join or a lost MAX.
+func (e *explainer) signedEffect(stage *trace.Stage, name table.Name) string {
+	input, _ := e.graph.Input(name)
+	change := trace.Change{Grew: input.AppendOnly && !e.ages(name)}
+	write, _ := stage.Update(trace.Changes{Tables: map[table.Name]trace.Change{name: change}, Hopeful: true})
+	read := write.Rows.Tables()
+	if write.Scope.Keys != nil {
+		read = append(read, write.Scope.Keys.Tables()...)
+	}
+	searched := slices.DeleteFunc(stage.Query.Tables(), func(name table.Name) bool { return !slices.Contains(read, name) })
+	if len(searched) == 0 {
+		return "only its changed rows are read"
+	}
+	return "its changed rows are read, and a run may search " + joinNames(searched) + " for the rows that they join or are grouped with"
 }
 
 func keysEffect(input trace.KeyInput) string {

@@ -48,6 +48,7 @@ func TestARunReadsTheChangeAndNotTheTable(t *testing.T) {
 
 	load(50000)
 	r.wantLastRun("by_parity", "(full, 2)")
+	r.wantRows("SELECT reason LIKE 'shop.sales changed; in full, since %' FROM meta.runs ORDER BY finished_at DESC LIMIT 1", "(true)")
 	r.wantRows("SELECT * FROM m.by_parity", "(0, 100000)", "(1, 100000)")
 }
 
@@ -67,6 +68,42 @@ func TestBothSidesOfAJoinChangeInOneRun(t *testing.T) {
 	r.wantLastRun("padded", "(rows, 3)")
 	r.wantRows("SELECT * FROM m.either", "(cy)", "(di)")
 	r.wantLastRun("either", "(rows, 1)")
+}
+
+func TestRowsOfFloatsAloneFollowTheirChanges(t *testing.T) {
+	r := newRig(t, "ratios", "query: SELECT IEEE_DIVIDE(n, n * n) AS ratio, [who] AS names FROM shop.sales WHERE id > 0")
+	r.load("shop", noon, sale(1, "ann", 2), sale(2, "ann", 2), sale(3, "bo", 0), sale(4, "cy", 0))
+	r.settle()
+	r.load("shop", noon, sale(1, "ann", 2), sale(2, "ann", 4), sale(4, "cy", 0))
+	r.settle()
+	r.wantRows("SELECT IFNULL(SAFE_CAST(ratio * 4 AS INT64), 0), names[0] FROM m.ratios", "(0, cy)", "(1, ann)", "(2, ann)")
+	r.wantLastRun("ratios", "(rows, 1)")
+}
+
+func TestAFullRunSaysWhyItWasOne(t *testing.T) {
+	r := newRig(t, "second", "query: SELECT id FROM shop.sales ORDER BY id LIMIT 1 OFFSET 1")
+	r.load("shop", noon, sale(1, "ann", 1), sale(2, "bo", 1), sale(3, "cy", 1))
+	r.settle()
+	r.load("shop", noon, sale(2, "bo", 1), sale(3, "cy", 1))
+	r.settle()
+	r.wantRows("SELECT * FROM m.second", "(3)")
+	r.wantRows("SELECT reason FROM meta.runs", "(first build)", "(shop.sales changed; in full, since the changes alone did not give the result)")
+}
+
+func TestExplainSaysWhatARunSearches(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT who, SUM(n) AS n FROM shop.sales GROUP BY who":                "only its changed rows are read",
+		"SELECT who, MAX(n) AS n FROM shop.sales GROUP BY who":                "may search shop.sales for",
+		"SELECT id, s.n FROM shop.sales s JOIN crm.sales USING (id)":          "may search crm.sales for",
+		"SELECT id, n FROM UNNEST([1, 2]) id LEFT JOIN shop.sales USING (id)": "may search shop.sales for",
+		"SELECT [id] AS ids FROM shop.sales":                                  "select one of another type too",
+	} {
+		r := newRig(t, "model", "query: "+query)
+		inputs := testenv.Value(derive.Explain(r.Graph, r.Graph.Model(m("model")))).Inputs
+		if got := inputs[len(inputs)-1].Effect; !strings.Contains(got, want) {
+			t.Errorf("%s: a change in shop.sales means that %s", query, got)
+		}
+	}
 }
 
 func TestASumOfFloatsNeitherDriftsNorDependsOnOrder(t *testing.T) {

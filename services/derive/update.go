@@ -17,19 +17,25 @@ import (
 // update completes c with the cheapest writes that bring the table up to date, and commits it. A way that the warehouse
 // refuses gives way to a more general one, and the last is the whole query.
 func (s *step) update(ctx context.Context, c warehouse.Commit, next progress) error {
-	for _, attempt := range s.attempts(next) {
+	attempts, whyFull := s.attempts(next)
+	for _, attempt := range attempts {
 		changed, ok := attempt(c)
 		if !ok {
 			break
 		}
 		err := s.commitInTime(ctx, changed, next)
 		if errors.Is(err, errOvertime) {
+			whyFull = "a run from the changes took too long"
 			break
 		}
 		if !s.mayRetry(changed, err) {
 			return err
 		}
+		whyFull = "the changes alone did not give the result"
 		s.cfg.Log.Debug("a run is tried in another way", "model", s.name, "method", s.run.Method, "error", err)
+	}
+	if whyFull != "" {
+		s.run.Reason += "; in full, since " + whyFull
 	}
 	return s.commitWhole(ctx, c, next, s.name)
 }
@@ -38,18 +44,25 @@ func (s *step) update(ctx context.Context, c warehouse.Commit, next progress) er
 // They read the feeds up to the commit's own snapshot, so inputs that keep changing cannot starve it.
 type attempt func(warehouse.Commit) (warehouse.Commit, bool)
 
-func (s *step) attempts(next progress) []attempt {
+// attempts gives none for a run that must be full, and says why if the model's runs are not always so.
+func (s *step) attempts(next progress) (_ []attempt, whyNone string) {
 	if s.Spec.Strategy == model.Append && !s.Windowed && s.volatile == "" {
-		return []attempt{s.appending}
+		return []attempt{s.appending}, ""
 	}
 	st := s.stagingAt(next)
-	if len(st.stages) == 0 || s.timed != nil && s.progress.Tick.IsZero() || !s.hasState(st) || s.prefersRebuild(st) {
-		return nil
+	if len(st.stages) == 0 || s.timed != nil && s.progress.Tick.IsZero() {
+		return nil, ""
+	}
+	if !s.hasState(st) {
+		return nil, "its state had to be computed"
+	}
+	if why := s.whyRebuildIsCheaper(st); why != "" {
+		return nil, why
 	}
 	return []attempt{
 		func(c warehouse.Commit) (warehouse.Commit, bool) { return s.byStages(c, st, true) },
 		func(c warehouse.Commit) (warehouse.Commit, bool) { return s.byStages(c, st, false) },
-	}
+	}, ""
 }
 
 func (s *step) mayRetry(c warehouse.Commit, err error) bool {

@@ -8,12 +8,17 @@ import (
 	"example.com/sluice/internal/warehouse"
 )
 
-// identity names the columns by which a table's changed rows are found: its key, or else all that = can compare.
+// identity names the columns by which a table's changed rows are found: its key, or else all that = can compare,
+// or else all that can be grouped.
 func identity(t warehouse.Table) []string {
 	if len(t.Key) > 0 {
 		return t.Key
 	}
-	return table.Schema(keep(t.Schema, func(c table.Column) bool { return plain(c.Type) })).Names()
+	columns := keep(t.Schema, func(c table.Column) bool { return plain(c.Type) })
+	if len(columns) == 0 {
+		columns = keep(t.Schema, func(c table.Column) bool { return groupable(c.Type) })
+	}
+	return table.Schema(columns).Names()
 }
 
 // signedWrite applies the signed rows of a linear query to its table. They are the scope, and carry their other columns.

@@ -272,6 +272,10 @@ func (s *Stage) choose(scope []string) {
 		s.Method = ByRows
 		return
 	}
+	if linear(s.Query.Root) {
+		s.Method, s.Keys = Whole, untraced(s.Query, "rows cannot be found by columns of JSON, ARRAY, STRUCT or INTERVAL alone; select one of another type too")
+		return
+	}
 	s.Method, s.Keys = ByKeys, Keys(s.Query, scope)
 	if len(s.Table.Key) == 0 && len(s.Keys.traced()) < len(s.Keys.Inputs) {
 		if wider := Keys(s.Query, identity(s.Table)); len(wider.traced()) > len(s.Keys.traced()) {

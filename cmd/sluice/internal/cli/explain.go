@@ -10,6 +10,8 @@ import (
 
 	"example.com/sluice/internal/control"
 	"example.com/sluice/internal/model"
+	"example.com/sluice/internal/sql"
+	"example.com/sluice/internal/table"
 	"example.com/sluice/services/derive"
 )
 
@@ -65,7 +67,8 @@ func (c *cli) printExplanation(e control.Explanation) {
 		fmt.Fprintf(c.out, "  %s: %s\n", input.Table, input.Effect)
 	}
 	for i, stage := range e.Stages {
-		fmt.Fprintf(c.out, "\nStage %d (%s) %s.\n  It reads %v.\n", i+1, stage.Method, stage.How, stage.Reads)
+		reads := strings.Join(sql.Each(stage.Reads, table.Name.String), ", ")
+		fmt.Fprintf(c.out, "\nStage %d (%s) %s.\n  It reads %s.\n", i+1, stage.Method, stage.How, cmp.Or(reads, "no table"))
 		if i < len(e.Stages)-1 {
 			fmt.Fprintf(c.out, "  Its state is %s, with the columns %s.\n", stage.Table, strings.Join(stage.Columns, ", "))
 		}
