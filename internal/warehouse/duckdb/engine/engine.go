@@ -69,7 +69,8 @@ func (o Options) settings(path string) []setting {
 		{"allowed_configs", "['enable_profiling', 'custom_profiling_settings']"},
 		// With the first two, ORDER BY ... LIMIT can miss rows while another connection writes and checkpoints.
 		// The third gives wrong answers to subqueries that are tied to the outer row by <> or IS DISTINCT FROM.
-		{"disabled_optimizers", "late_materialization,row_group_pruner,deliminator"},
+		// The fourth drops an outer join whose partners it takes for unique, though an UNNEST has repeated them.
+		{"disabled_optimizers", "late_materialization,row_group_pruner,deliminator,join_elimination"},
 	}
 	if o.MemoryLimit > 0 {
 		settings = append(settings, setting{"memory_limit", strconv.FormatInt(o.MemoryLimit, 10) + "B"})
