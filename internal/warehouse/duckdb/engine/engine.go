@@ -55,6 +55,18 @@ func Open(path string, options Options) (*DB, error) {
 	return &db, nil
 }
 
+// unsoundOptimizers can change what a query gives.
+var unsoundOptimizers = []string{
+	// With these, ORDER BY ... LIMIT can miss rows while another connection writes and checkpoints.
+	"late_materialization", "row_group_pruner",
+	// It gives wrong answers to subqueries that are tied to the outer row by <> or IS DISTINCT FROM.
+	"deliminator",
+	// It drops an outer join whose partners it takes for unique, though an UNNEST has repeated them.
+	"join_elimination",
+	// Under a join it lifts a WHERE above its own select list, which then fails on rows that the WHERE leaves out.
+	"filter_pullup",
+}
+
 type setting struct{ name, value string }
 
 func (o Options) settings(path string) []setting {
@@ -67,10 +79,7 @@ func (o Options) settings(path string) []setting {
 		// A join with up to so many keys skips the parts of a table that have none of them.
 		{"dynamic_or_filter_threshold", "1000"},
 		{"allowed_configs", "['enable_profiling', 'custom_profiling_settings']"},
-		// With the first two, ORDER BY ... LIMIT can miss rows while another connection writes and checkpoints.
-		// The third gives wrong answers to subqueries that are tied to the outer row by <> or IS DISTINCT FROM.
-		// The fourth drops an outer join whose partners it takes for unique, though an UNNEST has repeated them.
-		{"disabled_optimizers", "late_materialization,row_group_pruner,deliminator,join_elimination"},
+		{"disabled_optimizers", strings.Join(unsoundOptimizers, ",")},
 	}
 	if o.MemoryLimit > 0 {
 		settings = append(settings, setting{"memory_limit", strconv.FormatInt(o.MemoryLimit, 10) + "B"})
