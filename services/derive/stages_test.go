@@ -80,6 +80,20 @@ func TestRowsOfFloatsAloneFollowTheirChanges(t *testing.T) {
 	r.wantLastRun("ratios", "(rows, 1)")
 }
 
+func TestAModelNeedNotSelectWhatItGroupsOrPartitionsBy(t *testing.T) {
+	r := newRig(t,
+		"gaps", "query: SELECT id - LAG(id) OVER (PARTITION BY who ORDER BY id) AS gap FROM shop.sales",
+		"lists", "query: SELECT STRING_AGG(CAST(id AS STRING), '+' ORDER BY id) AS ids FROM shop.sales GROUP BY who")
+	r.load("shop", noon, sale(1, "ann", 1), sale(2, "ann", 1), sale(4, "ann", 1), sale(5, "bo", 1))
+	r.settle()
+	r.load("shop", noon, sale(1, "ann", 1), sale(4, "ann", 1), sale(5, "bo", 1))
+	r.settle()
+	r.wantRows("SELECT * FROM m.gaps", "(3)", "(NULL)", "(NULL)")
+	r.wantLastRun("gaps", "(keys, rows, 1)")
+	r.wantRows("SELECT * FROM m.lists", "(1+4)", "(5)")
+	r.wantLastRun("lists", "(keys, rows, 1)")
+}
+
 func TestAFullRunSaysWhyItWasOne(t *testing.T) {
 	r := newRig(t, "second", "query: SELECT id FROM shop.sales ORDER BY id LIMIT 1 OFFSET 1")
 	r.load("shop", noon, sale(1, "ann", 1), sale(2, "bo", 1), sale(3, "cy", 1))

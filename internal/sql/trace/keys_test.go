@@ -74,7 +74,7 @@ func TestKeys(t *testing.T) {
 			orders part: changed rows give their keys, by a
 			users part: changed rows give their keys, by id`},
 		{"an uncorrelated subquery", "id", `SELECT id FROM src.users WHERE v > (SELECT AVG(v) FROM src.orders)`, `[id]
-			orders untraced: a subquery reads it with no condition that ties its rows to the outer ones
+			orders untraced: a subquery reads it with no condition that ties its rows to the outer ones, or with one inside its FROM
 			users part: changed rows give their keys, by id`},
 		{"a cross join", "id", `SELECT u.id, o.n FROM src.users u, (SELECT COUNT(*) AS n FROM src.orders) o`, `[id]
 			orders untraced: an aggregate covers all of its rows

@@ -34,7 +34,18 @@ func Stages(q *sql.Query, result warehouse.Table, states []table.Name) []*Stage 
 	if p.overgrown {
 		return []*Stage{{Table: result, Query: q, Method: Whole, Keys: untraced(q, tooLarge)}}
 	}
-	return append(p.stages, p.last(outputs, result))
+	last := p.last(outputs, result)
+	if last.Method == Whole && p.readsInput(outputs.Scan) {
+		// The result may lack the columns that changes can be traced to, which a stage before it can keep.
+		before := p.stages
+		if outputs.Scan = p.linearize(outputs.Scan, needed); outputs.Scan != nil && !p.overgrown {
+			if kept := p.last(outputs, result); kept.Method == ByRows {
+				return append(p.stages, kept)
+			}
+		}
+		p.stages = before
+	}
+	return append(p.stages, last)
 }
 
 // planner replaces parts of a query with scans of the stages that it makes of them.

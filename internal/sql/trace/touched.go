@@ -116,7 +116,7 @@ func (f *finder) changedInput(s sql.Scan, q quest) sql.Relation {
 		}
 		p := pair(site.join(input, site.on...), nil)
 		if !slices.ContainsFunc(f.usable(p), p.links) {
-			return f.refuse("a subquery reads it with no condition that ties its rows to the outer ones")
+			return f.refuse("a subquery reads it with no condition that ties its rows to the outer ones, or with one inside its FROM")
 		}
 		pairings := []*pairing{p}
 		for _, on := range site.unknown() {
