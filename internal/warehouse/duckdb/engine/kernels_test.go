@@ -36,7 +36,7 @@ func TestKernelsAgreeWithBuiltins(t *testing.T) {
 		}
 		testenv.Value(conn.Exec(t.Context(), "CREATE OR REPLACE TABLE t ("+strings.Join(columns, ", ")+")"))
 		testenv.Must(t, conn.Append(t.Context(), "memory", "main", "t", schema, rows))
-		query := fmt.Sprintf("SELECT sluice_%s('safe.%s', %s) FROM t", f.Result, signature, strings.Join(schema.Names(), ", "))
+		query := fmt.Sprintf("SELECT sluice_%s(row('safe.%s', %s)) FROM t", f.Result, signature, strings.Join(schema.Names(), ", "))
 		i, computed := 0, 0
 		for got, err := range conn.Query(t.Context(), query, table.Schema{{Type: f.Result}}) {
 			testenv.Must(t, err)
