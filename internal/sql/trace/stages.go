@@ -279,12 +279,12 @@ func (p *planner) keepRows(s sql.Scan, needed columnSet) sql.Scan {
 
 // choose sets the method of a stage that holds rows. Scope is the columns to try first if keys have to be recomputed.
 func (s *Stage) choose(scope []string) {
-	if linear(s.Query.Root) && len(identity(s.Table)) > 0 {
-		s.Method = ByRows
-		return
-	}
 	if linear(s.Query.Root) {
-		s.Method, s.Keys = Whole, untraced(s.Query, "rows cannot be found by columns of JSON, ARRAY, STRUCT or INTERVAL alone; select one of another type too")
+		s.Method = ByRows
+		if len(identity(s.Table)) == 0 {
+			const why = "rows cannot be found by columns of JSON, ARRAY, STRUCT or INTERVAL alone; select one of another type too"
+			s.Method, s.Keys = Whole, untraced(s.Query, why)
+		}
 		return
 	}
 	s.Method, s.Keys = ByKeys, Keys(s.Query, scope)
